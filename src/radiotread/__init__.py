@@ -1,0 +1,1 @@
+"""Indoor positioning from Wi-Fi and Bluetooth signal strength."""

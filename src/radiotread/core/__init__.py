@@ -1,0 +1,1 @@
+"""Data types, coordinate frames, errors and safe writing: what every other layer shares."""

@@ -1,0 +1,56 @@
+"""Array types, and the few operations on ragged or grouped arrays that NumPy lacks."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Precision is a matter of speed and size, which the type checker cannot follow through NumPy's promotions.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
+Bools = NDArray[np.bool_]
+Texts = NDArray[np.object_]
+
+
+def offsets_of(counts: Ints) -> Ints:
+    """Where each of several consecutive runs starts, and where the last one ends."""
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """`arange(start, start + count)` for each pair, joined."""
+    offsets = offsets_of(counts)
+    joined: Ints = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+    return joined
+
+
+def codes(*columns: NDArray[Any]) -> Ints:
+    """Number the distinct rows of some columns from 0, in sorted order."""
+    code = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        values, inverse = np.unique(column, return_inverse=True)
+        code = np.unique(code * len(values) + inverse, return_inverse=True)[1]
+    return code
+
+
+def members(code: Ints) -> list[Ints]:
+    """The indices that share each distinct code, in sorted order of codes and input order within one."""
+    order = np.argsort(code, kind="stable")
+    return np.split(order, np.flatnonzero(code[order][1:] != code[order][:-1]) + 1) if len(code) else []
+
+
+def group_quantile(code: Ints, values: Floats, size: int, share: float = 0.5) -> Floats:
+    """A quantile of the values under each code below `size`; NaN where a code has none."""
+    counts = np.bincount(code, minlength=size)
+    ordered = np.append(values[np.lexsort((values, code))], np.nan)
+    at = np.where(counts > 0, offsets_of(counts)[:-1] + share * (counts - 1), len(values))
+    middle: Floats = (ordered[np.floor(at).astype(int)] + ordered[np.ceil(at).astype(int)]) / 2
+    return middle
+
+
+def lengths(vectors: Floats) -> Floats:
+    """The length of each (x, y) vector along the last axis."""
+    length: Floats = np.hypot(vectors[..., 0], vectors[..., 1])
+    return length

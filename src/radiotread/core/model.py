@@ -1,0 +1,51 @@
+"""The part that each method plugs into a map."""
+
+from dataclasses import dataclass, field, fields
+from typing import Protocol, Self
+
+import numpy as np
+
+from radiotread.core.arrays import Bools, Floats, Ints
+from radiotread.core.readings import Readings
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """A model's answer for each scan, before calibration. `xy` is NaN where it has none."""
+
+    xy: Floats
+    floor: Ints
+    floor_probability: Floats
+    spread_m: Floats  # the model's own idea of its error, on any scale; 0 if it has none
+    match: Floats  # how like the scan the best place is, up to 1; always 1 if the model cannot tell
+
+    @classmethod
+    def blank(cls, size: int) -> Self:
+        return cls(np.full((size, 2), np.nan), np.zeros(size, np.int64), np.ones(size), np.zeros(size), np.ones(size))
+
+    def fill(self, rows: Ints | Bools | slice, part: "Estimates") -> None:
+        for column in fields(self):
+            getattr(self, column.name)[rows] = getattr(part, column.name)
+
+
+class Model(Protocol):
+    """A frozen dataclass of arrays, numbers, texts, geometries, and tuples or dataclasses of those, so that it can be
+    stored. Emitters are numbered as in the survey that it was fitted on."""
+
+    def estimate(self, readings: Readings) -> Estimates:
+        """Where each scan was taken. Every scan has at least one reading."""
+
+    def surface(self, emitter: int) -> tuple[Floats, Ints, Floats]:
+        """Positions, their floors, and the dBm expected at each, wherever the emitter is modelled."""
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """What a method makes of a survey: a model, and for each sample the position used and a reliability from 0 to 1."""
+
+    model: Model
+    xy: Floats
+    floor: Ints
+    reliability: Floats
+    settings: dict[str, float] = field(default_factory=dict)
+    held_out: Estimates | None = None  # each sample located without its own group, if the method did that anyway

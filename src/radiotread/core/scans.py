@@ -1,0 +1,126 @@
+"""A batch of scans, with what is known about each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from radiotread.core.arrays import Bools, Floats, Ints, Texts
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.frames import Frame, reframed
+from radiotread.core.readings import Readings
+
+_PER_SCAN = ("scan_id", "time_ms", "device", "walk_id", "xy", "floor", "room", "building")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scans:
+    """Sparse readings, and for each scan an optional time, device, walk and label.
+
+    What is unknown is NaN in a number and "" in a text. A scan is labelled when `xy` is known; its floor is then 0
+    unless given. `xy` is in metres: the site's own when `frame` is None, else east and north of the frame's origin.
+    `skipped` counts what the reader left out, by reason.
+    """
+
+    readings: Readings
+    emitters: Texts
+    bluetooth: Bools  # for each emitter; those of unknown kind go with Wi-Fi
+    scan_id: Texts
+    time_ms: Floats
+    device: Texts
+    walk_id: Texts
+    xy: Floats
+    floor: Ints
+    room: Texts
+    building: Texts
+    frame: Frame | None = None
+    skipped: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        readings: Readings,
+        emitters: Sequence[str] | Texts,
+        *,
+        bluetooth: ArrayLike = False,
+        scan_id: ArrayLike | None = None,
+        time_ms: ArrayLike = np.nan,
+        device: ArrayLike = "",
+        walk_id: ArrayLike = "",
+        xy: ArrayLike = np.nan,
+        floor: ArrayLike = 0,
+        room: ArrayLike = "",
+        building: ArrayLike = "",
+        frame: Frame | None = None,
+        skipped: dict[str, int] | None = None,
+    ) -> Self:
+        """From clean readings and normalised names. A single value stands for every scan."""
+
+        def column(name: str, values: ArrayLike, dtype: type, shape: tuple[int, ...] = (len(readings),)) -> Any:
+            try:
+                return np.broadcast_to(np.asarray(values, dtype), shape).copy()
+            except ValueError as error:
+                raise RadiotreadError(f"{name} does not fit {len(readings)} scans: {error}") from None
+
+        return cls(
+            readings,
+            np.asarray(emitters, object),
+            column("bluetooth", bluetooth, bool, (len(emitters),)),
+            column("scan_id", list(map(str, range(len(readings)))) if scan_id is None else scan_id, object),
+            column("time_ms", time_ms, float),
+            column("device", device, object),
+            column("walk_id", walk_id, object),
+            column("xy", xy, float, (len(readings), 2)),
+            column("floor", floor, np.int64),
+            column("room", room, object),
+            column("building", building, object),
+            frame,
+            skipped or {},
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Scans"]) -> "Scans":
+        """One batch over all the parts' emitters, in the frame of the first that has labels."""
+        if len(parts) == 1:
+            return parts[0]
+        frame = next((part.frame for part in parts if part.labelled.any()), None)
+        parts = [part.in_frame(frame) for part in parts]
+        names = sorted({name for part in parts for name in part.emitters.tolist()})
+        index = {name: i for i, name in enumerate(names)}
+        numbers = [part.numbered_by(index) for part in parts]
+        bluetooth = np.zeros(len(names), bool)
+        skipped: Counter[str] = Counter()
+        for part, number in zip(parts, numbers, strict=True):
+            bluetooth[number] |= part.bluetooth
+            skipped.update(part.skipped)
+        readings = Readings.join([p.readings.renumbered(n) for p, n in zip(parts, numbers, strict=True)])
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_SCAN}
+        return cls(readings, np.array(names, object), bluetooth, **columns, frame=frame, skipped=dict(skipped))
+
+    def __len__(self) -> int:
+        return len(self.readings)
+
+    def __repr__(self) -> str:
+        return f"<Scans: {len(self)} scans, {self.labelled.sum()} labelled, {len(self.emitters)} emitters>"
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> Self:
+        return replace(self, readings=self.readings[rows], **{name: getattr(self, name)[rows] for name in _PER_SCAN})
+
+    @property
+    def labelled(self) -> Bools:
+        return np.isfinite(self.xy[:, 0]) & np.isfinite(self.xy[:, 1])
+
+    def in_frame(self, frame: Frame | None) -> Self:
+        return replace(self, xy=reframed(self.xy, self.frame, frame), frame=frame)
+
+    def numbered_by(self, index: dict[str, int]) -> Ints:
+        """Each emitter's number in another list of names, or -1."""
+        return np.array([index.get(name, -1) for name in self.emitters.tolist()], np.int32)
+
+    def with_emitters(self, kept: Bools) -> Self:
+        """The same scans, as if only some emitters existed."""
+        readings = self.readings.renumbered(np.where(kept, np.cumsum(kept) - 1, -1))
+        return replace(self, readings=readings, emitters=self.emitters[kept], bluetooth=self.bluetooth[kept])

@@ -1,0 +1,64 @@
+"""What is known about a building apart from its signals."""
+
+from dataclasses import dataclass, field, replace
+from os import PathLike
+
+import numpy as np
+import shapely
+
+from radiotread.core.arrays import Floats
+from radiotread.core.frames import Frame, reframed
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A PNG or JPEG picture of a floor, north up. `corners` are its south-west and north-east corners."""
+
+    image: bytes
+    corners: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Floor:
+    """Rooms name the fixes that fall in them. Anchors are emitters at known places, by normalised name."""
+
+    level: int
+    plan: Plan | None = None
+    walkable: shapely.Geometry | None = None
+    rooms: dict[str, shapely.Geometry] = field(default_factory=dict)
+    anchors: dict[str, Floats] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Venue:
+    """Floors, in metres: the site's own when `frame` is None. No verb requires one."""
+
+    floors: tuple[Floor, ...] = ()
+    frame: Frame | None = None
+
+    @staticmethod
+    def read(*paths: str | PathLike[str]) -> "Venue":
+        """From the files or folders that docs/formats.md lists."""
+        from radiotread.formats import read_venue
+
+        return read_venue(*paths)
+
+    def floor(self, level: int) -> Floor:
+        """That floor, or a blank one."""
+        return next((floor for floor in self.floors if floor.level == level), Floor(level))
+
+    def in_frame(self, frame: Frame | None) -> "Venue":
+        def moved(xy: Floats) -> Floats:
+            return reframed(np.asarray(xy), self.frame, frame)
+
+        floors = tuple(
+            Floor(
+                floor.level,
+                floor.plan and replace(floor.plan, corners=moved(floor.plan.corners)),
+                shapely.transform(floor.walkable, moved),
+                {name: shapely.transform(room, moved) for name, room in floor.rooms.items()},
+                {name: moved(xy) for name, xy in floor.anchors.items()},
+            )
+            for floor in self.floors
+        )
+        return Venue(floors, frame)

@@ -1,0 +1,66 @@
+"""A recording: timed scans, motion and surveyed points."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from radiotread.core.arrays import Bools, Floats
+from radiotread.core.frames import Frame, reframed
+from radiotread.core.scans import Scans
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One row of `values` for each time, in ascending order of time."""
+
+    time_ms: Floats
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.time_ms)
+
+    def __getitem__(self, rows: Bools | slice) -> "Series":
+        return Series(self.time_ms[rows], self.values[rows])
+
+    def at(self, time_ms: Floats) -> Floats:
+        """Linear between rows, and constant past the ends."""
+        return np.column_stack([np.interp(time_ms, self.time_ms, column) for column in self.values.T])
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """Whatever sensors a device recorded, in Android's axes: x right, y up the screen, z out of it."""
+
+    acceleration: Series | None = None  # x, y, z in m/s², gravity included: +9.81 on z when lying face up
+    gyroscope: Series | None = None  # x, y, z in rad/s
+    magnetic: Series | None = None  # x, y, z in µT
+    orientation: Series | None = None  # unit quaternion x, y, z, w from the device's axes to east, north, up
+    pressure: Series | None = None  # hPa
+    velocity: Series | None = None  # speed in m/s and heading in radians clockwise from north, until the next row
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """One device's recording. Scans are in order of time. Waypoints are x, y and floor, in the scans' frame."""
+
+    walk_id: str
+    scans: Scans
+    motion: Motion = Motion()
+    waypoints: Series | None = None
+
+    def with_waypoints(self, waypoints: Series, frame: Frame | None) -> Self:
+        """Label the scans from the first waypoint to the last, as if each leg were walked at a steady pace."""
+        time_ms = self.scans.time_ms
+        inside = (time_ms >= waypoints.time_ms[0]) & (time_ms <= waypoints.time_ms[-1])
+        nearest = np.interp(time_ms, waypoints.time_ms, np.arange(len(waypoints))).round().astype(int)
+        xy = np.where(inside[:, None], waypoints.at(time_ms)[:, :2], np.nan)
+        scans = replace(self.scans, xy=xy, floor=waypoints.values[nearest, 2].astype(np.int64), frame=frame)
+        return replace(self, scans=scans, waypoints=waypoints)
+
+    def in_frame(self, frame: Frame | None) -> Self:
+        waypoints = self.waypoints
+        if waypoints is not None:
+            xy = reframed(waypoints.values[:, :2], self.scans.frame, frame)
+            waypoints = Series(waypoints.time_ms, np.column_stack([xy, waypoints.values[:, 2]]))
+        return replace(self, scans=self.scans.in_frame(frame), waypoints=waypoints)
