@@ -1,0 +1,21 @@
+"""Seeded buildings, surveys and walks whose truth is known."""
+
+from radiotread.simulation.building import BLE, WIFI, Building, Radio
+from radiotread.simulation.labels import jittered, shifted, swapped
+from radiotread.simulation.layout import Layout
+from radiotread.simulation.surveys import campus, scans_at, survey, walked_survey
+
+__all__ = [
+    "BLE",
+    "WIFI",
+    "Building",
+    "Layout",
+    "Radio",
+    "campus",
+    "jittered",
+    "scans_at",
+    "shifted",
+    "survey",
+    "swapped",
+    "walked_survey",
+]
