@@ -1,0 +1,56 @@
+"""What the caller says about the input, and what the readers find out about it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal, TypedDict
+
+import polars as pl
+
+from radiotread.core.errors import RadiotreadError
+
+RssUnit = Literal["dbm", "negated", "percent"]
+
+
+class Options(TypedDict, total=False):
+    """Answers to what a file cannot settle itself. A reader that needs one refuses, and names it."""
+
+    rss_unit: RssUnit | None
+    not_heard: float | None  # the value written for an emitter that was not heard
+    time_format: str | None  # s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M
+    floor_height_m: float | None  # turns a column of heights into floors
+
+
+class Unrecognised(RadiotreadError):
+    """A file of another kind than the one wanted: an error if it was named, passed over if met in a folder."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """The reading of one source. `columns` maps a role, such as rss_dbm, to the header of the column that has it."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    options: Options = field(default_factory=Options)
+    notes: list[tuple[str, str]] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    opted_out: set[str] = field(default_factory=set)  # emitters
+    seen: set[str] = field(default_factory=set)  # headers
+
+    def note(self, topic: str, text: str) -> None:
+        self.notes.append((topic, text))
+
+    def skip(self, reason: str, count: float = 1) -> None:
+        if count:
+            self.skipped[reason] += int(count)
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Turn what goes wrong with a source into one line that starts with its name."""
+    try:
+        yield
+    except (RadiotreadError, OSError, pl.exceptions.PolarsError) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
+        kind = Unrecognised if isinstance(error, Unrecognised) else RadiotreadError
+        raise kind(f"{source}: {cause}") from None

@@ -1,0 +1,97 @@
+"""Folders, archives and encodings: from a path to bytes that a parser can take."""
+
+import gzip
+import io
+import json
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO
+
+from charset_normalizer import from_bytes
+
+from radiotread.core import limits
+from radiotread.core.errors import RadiotreadError
+from radiotread.formats.context import Unrecognised
+
+PathName = str | PathLike[str]
+
+ZIP, PARQUET = b"PK\x03\x04", b"PAR1"
+_GZIP = b"\x1f\x8b"
+_CHUNK_BYTES = 1 << 24
+# zipfile raises RuntimeError for a password or an unknown method, and ValueError for a damaged name or offset.
+_DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Every file below a folder, in order of name, but for hidden ones and a spreadsheet's lock files."""
+    return [path for path in sorted(folder.rglob("*")) if path.is_file() and _visible(path.relative_to(folder).parts)]
+
+
+def plain_name(path: Path) -> Path:
+    """The name that a file had before it was gzipped."""
+    return Path(path.stem if path.suffix.lower() == ".gz" else path.name)
+
+
+def contents(path: Path) -> bytes:
+    """A file's bytes, unpacked if it is gzipped."""
+    limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes in a file")
+    with path.open("rb") as file:
+        data = file.read() if path.is_file() else _bounded(file, limits.FILE_BYTES, "bytes in a file")
+    if not data.startswith(_GZIP):
+        return data
+    try:
+        return _bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), limits.UNPACKED_BYTES, "unpacked bytes")
+    except _DAMAGED as error:
+        raise RadiotreadError(f"the gzip file is damaged or cut short ({error})") from None
+
+
+def unzipped(data: bytes, wanted: Callable[[PurePosixPath], bool] = bool) -> dict[str, bytes]:
+    """The wanted files of a zip archive, by lower-case name without folders."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            limits.check(sum(file.file_size for file in archive.infolist()), limits.UNPACKED_BYTES, "unpacked bytes")
+            paths = {file: PurePosixPath(file.filename.lower()) for file in archive.infolist() if file.file_size}
+            # Asking for the declared size keeps a file that understates it from being unpacked whole.
+            return {
+                path.name: archive.open(file).read(file.file_size)
+                for file, path in paths.items()
+                if _visible(path.parts) and wanted(path)
+            }
+    except _DAMAGED as error:
+        raise RadiotreadError(f"the zip file is damaged or cut short ({error})") from None
+
+
+def utf8(data: bytes) -> bytes:
+    """Text as UTF-8, without a byte order mark, and with lines that end in LF or CRLF."""
+    if not data.isascii():
+        encodings = ["utf_8", "utf_16", "cp1252", "latin_1"]
+        match = from_bytes(data, steps=1, chunk_size=32, threshold=1, cp_isolation=encodings).best()
+        if match is None:
+            raise Unrecognised("it is not text in UTF-8, UTF-16 or Windows-1252")
+        data = data.removeprefix(b"\xef\xbb\xbf") if match.encoding == "utf_8" else str(match).encode()
+    if b"\0" in data[:1024]:
+        raise Unrecognised("it is not text, nor a Parquet, xlsx, zip or gzip file")
+    return data if b"\n" in data else data.replace(b"\r", b"\n")
+
+
+def parsed_json(text: bytes) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RadiotreadError(f"it is not valid JSON: {error}") from None
+
+
+def _visible(parts: tuple[str, ...]) -> bool:
+    return not any(part.startswith((".", "~$")) for part in parts)
+
+
+def _bounded(stream: BinaryIO | gzip.GzipFile, limit: int, what: str) -> bytes:
+    gathered = io.BytesIO()
+    while chunk := stream.read(_CHUNK_BYTES):
+        limits.check(gathered.tell() + len(chunk), limit, what)
+        gathered.write(chunk)
+    return gathered.getvalue()

@@ -1,0 +1,51 @@
+"""The ways in which tables write signal strength and "not heard"."""
+
+from typing import get_args
+
+import numpy as np
+
+from radiotread.core.arrays import Bools, Floats
+from radiotread.core.errors import RadiotreadError
+from radiotread.formats.context import Context, RssUnit
+
+_SAMPLE = 200_000
+
+
+def in_dbm(values: Floats, context: Context) -> tuple[Floats, Bools]:
+    """The values in dBm, and which of them are a mark for "not heard"."""
+    unit, told = context.options.get("rss_unit"), context.options.get("not_heard")
+    if unit not in (None, *get_args(RssUnit)):
+        raise RadiotreadError(f"rss_unit is {unit!r}: use dbm, negated or percent")
+    marks = [0.0] if unit == "percent" else [0.0, 100.0]
+    # A prime stride does not fall in step with the columns of a matrix.
+    sample = values[:: 1 if len(values) < _SAMPLE else 7 if len(values) < 50 * _SAMPLE else 101]
+    sample = sample[np.isfinite(sample) & ~np.isin(sample, [*marks, 127, np.nan if told is None else told])]
+    if unit is None and (sample > -5).sum() * 2 > len(sample):
+        raise RadiotreadError(
+            f"signal strengths such as {np.median(sample):g} are not dBm: "
+            "set rss_unit to negated if 60 means -60 dBm, or to percent"
+        )
+    if told is not None:
+        marks.append(told)
+    elif unit != "percent":
+        marks += [-mark if unit == "negated" else mark for mark in _floor(-np.abs(sample[np.abs(sample) < 1000]))]
+    found = {mark: values == mark for mark in marks}
+    context.note("signal strength", {"negated": "dBm without the sign", "percent": "percent"}.get(unit or "", "dBm"))
+    context.note("not heard", ", ".join(["an empty cell", *(f"{mark:g}" for mark in found if found[mark].any())]))
+    # Windows spreads its signal quality evenly from -100 to -50 dBm.
+    dbm = values / 2 - 100 if unit == "percent" else -np.abs(values) if unit == "negated" else values
+    return dbm, np.logical_or.reduce(list(found.values()))
+
+
+def _floor(dbm: Floats) -> list[float]:
+    """A constant that stands for "not heard". Real readings thin out towards the weakest; such a constant piles up."""
+    lowest = float(dbm.min(initial=0))
+    count = int((dbm == lowest).sum())
+    if lowest <= -100 and count >= 0.05 * len(dbm) and (count > 1 or lowest <= -105):
+        return [lowest]
+    if lowest <= -90 and count >= max(20, 0.25 * len(dbm)):
+        raise RadiotreadError(
+            f"{count / len(dbm):.0%} of signal strengths are {lowest:g}: set not_heard to {lowest:g} "
+            "if that marks an emitter that was not heard, or to 0 if it is a reading"
+        )
+    return []

@@ -1,0 +1,227 @@
+"""A table from any container, with a role for each column that has one."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from radiotread.core import limits
+from radiotread.core.arrays import Bools, Floats, Ints
+from radiotread.core.errors import RadiotreadError
+from radiotread.formats import columns, files
+from radiotread.formats.cells import numbers, texts
+from radiotread.formats.context import Context, Unrecognised
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_TITLE_LINES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A column of `cells` is named after its role, or else its place. `headers` has the names as they were written."""
+
+    cells: pl.DataFrame
+    headers: dict[str, str]
+    context: Context
+    decimal_comma: bool = False  # whether 1,234 is a little over one
+
+    @classmethod
+    def of(cls, frame: Any, context: Context) -> Self:
+        """From a polars or pandas frame."""
+        if not isinstance(frame, pl.DataFrame):
+            frame = frame.collect() if isinstance(frame, pl.LazyFrame) else _from_pandas(frame)
+        headers = _named(frame.columns, context)
+        return cls(frame.rename(dict(zip(frame.columns, headers, strict=True))), headers, context)
+
+    @classmethod
+    def parse(cls, data: bytes, context: Context) -> Self:
+        """From the bytes of a Parquet, xlsx or delimited text file."""
+        if data.startswith(files.PARQUET):
+            context.note("format", "Parquet")
+            frame = pl.scan_parquet(io.BytesIO(data))
+            limits.check(frame.select(pl.len()).collect().item() * len(frame.collect_schema()), limits.CELLS, "cells")
+            return cls.of(frame, context)
+        if data.startswith(files.ZIP):
+            return cls.delimited(_sheet_as_text(data, context), context)
+        return cls.delimited(files.utf8(data), context)
+
+    @classmethod
+    def delimited(cls, text: bytes, context: Context) -> Self:
+        """From UTF-8 text. The header is the early line that has the most known names."""
+        line, separator, written = _header(text, context)
+        context.note("format", f"table separated by {_SEPARATORS[separator]}, with its header on line {line + 1}")
+        headers = _named(written, context)
+        if len(headers) * len(text) > limits.CELLS * 32:  # short rows are filled out, so bytes do not bound cells
+            limits.check(len(headers) * text.count(b"\n"), limits.CELLS, "cells")
+
+        def body(numeric: set[str]) -> pl.DataFrame:
+            schema = {name: pl.Float32 if name in numeric else pl.String for name in [*headers, "beyond"]}
+            return split(text, separator, schema, skip_lines=line + 1)
+
+        try:  # Numbers parse fastest in place, but then one that is oddly written stops the parser.
+            cells = body({name for name, header in headers.items() if _is_reading(name, header)})
+        except pl.exceptions.ComputeError:
+            cells = body(set())
+        if cells["beyond"].null_count() < len(cells) and texts(cells["beyond"]).any():
+            row = line + 2 + int(np.flatnonzero(texts(cells["beyond"]))[0])
+            raise RadiotreadError(f"line {row} has more cells than the header: quote cells that hold {separator!r}")
+        table = cls(cells.drop("beyond"), headers, context, decimal_comma=separator == ";")
+        return table._without_filler()
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.headers
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return replace(self, cells=self.cells[rows])
+
+    @property
+    def others(self) -> list[str]:
+        """The columns that have no role."""
+        return [name for name in self.headers if name.isdigit()]
+
+    def numbers(self, name: str) -> Floats:
+        """NaN where a cell holds no number."""
+        return numbers(self.cells[name], self.headers[name], self.decimal_comma)
+
+    def texts(self, role: str) -> Any:
+        """Empty where a cell is blank or the column absent."""
+        return texts(self.cells[role]) if role in self else np.full(len(self), "", object)
+
+    def require(self, *roles: str) -> None:
+        if missing := [role for role in roles if role not in self]:
+            found = ", ".join(repr(header[:30]) for header in islice(self.headers.values(), 12))
+            raise Unrecognised(f"no column for {' or '.join(missing)} among {found}: name it with the columns option")
+
+    def describe(self, used: Sequence[str]) -> None:
+        """Note which column became what."""
+        for role in filter(self.__contains__, used):
+            if not role.isdigit():
+                self.context.note(f"column {self.headers[role]}", role)
+        if unused := sorted(set(self.headers) - set(used), key=self.cells.columns.index):
+            self.context.note("columns not used", ", ".join(self.headers[name] or "(no name)" for name in unused))
+
+    def _without_filler(self) -> Self:
+        """Without empty rows, comments, and the header's repeats where files were joined."""
+        name, header = next(iter(self.headers.items()))
+        first = self.cells[name].cast(pl.String)
+        suspect: Bools = (first.is_null() | (first == header) | (first < "$")).to_numpy()
+        if not suspect.any():
+            return self
+        rows = self.cells.filter(suspect).select(pl.all().cast(pl.String).str.strip_chars().fill_null(""))
+        filled = rows.select(pl.sum_horizontal(pl.all() != "")).to_series()
+        remark = rows[name].str.starts_with("#") & (filled <= len(self.headers) // 2)
+        repeat = rows.select(pl.all_horizontal(pl.col(n) == h for n, h in self.headers.items())).to_series()
+        self.context.skip("comment or repeated header", (remark | repeat).sum())
+        kept = ~suspect
+        kept[suspect] = ~(remark | repeat | (filled == 0)).to_numpy()
+        return replace(self, cells=self.cells.filter(kept))
+
+
+def split(text: bytes, separator: str, schema: dict[str, Any], *, skip_lines: int = 0, quoted: bool = True) -> Any:
+    """Lines as rows. Cells that a line lacks are null, and those past the schema's are dropped."""
+    return pl.read_csv(
+        text,
+        has_header=False,
+        separator=separator,
+        schema=schema,
+        skip_lines=skip_lines,
+        quote_char='"' if quoted else None,
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
+    )
+
+
+def _is_reading(name: str, header: str) -> bool:
+    return name == "rss_dbm" or (name.isdigit() and columns.names_emitter(header))
+
+
+def _named(written: Sequence[str], context: Context) -> dict[str, str]:
+    limits.check(len(written), limits.COLUMNS, "columns")
+    context.seen.update(map(columns.key, written))
+    roles = {column: role for role, column in columns.roles(written, context.columns).items()}
+    return {roles.get(column, str(column)): header.strip() for column, header in enumerate(written)}
+
+
+def _header(text: bytes, context: Context) -> tuple[int, str, list[str]]:
+    best: tuple[tuple[int, int], int, str, list[str]] = ((-1, 0), 0, ",", [])
+    for number, raw in enumerate(islice(io.BytesIO(text), _TITLE_LINES)):
+        line = raw.decode(errors="replace").strip("\r\n").replace("\r", " ")
+        for separator in _SEPARATORS:
+            if separator == " " and (best[0][0] > 1 or re.search("[,;\t|]", line)):
+                continue
+            limits.check(line.count(separator), limits.COLUMNS, "columns")
+            try:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != " "))
+            except csv.Error:
+                continue
+            known = sum(columns.is_known(cell, context.columns) for cell in set(cells) if cell)
+            # A sentence in a title may well hold words such as "floor" and "time".
+            score = (known, len(cells)) if separator != " " or known == len(cells) else (0, 0)
+            if cells and score > best[0]:
+                best = (score, number, separator, cells)
+        if best[0][0] > 8:
+            break
+    if not best[3]:
+        raise Unrecognised("it is empty")
+    return best[1:]
+
+
+def _sheet_as_text(data: bytes, context: Context) -> bytes:
+    """The sheet that looks most like a table of ours, as CSV, so that it takes the same path."""
+    import fastexcel
+
+    sheets = files.unzipped(data, lambda path: path.parent.name == "worksheets")
+    if not sheets:
+        raise Unrecognised("this zip file is not an xlsx workbook or a Sensor Logger recording: unpack it")
+    for sheet in sheets.values():  # One far cell is enough to make the sheet's whole rectangle be allocated.
+        places = pl.Series([sheet.decode(errors="replace")]).str.extract_all(r"""\sr=["'][A-Za-z]+\d+""")[0]
+        letters = places.str.extract("([A-Za-z]+)[0-9]").str.to_uppercase().unique().to_list()
+        width = max((int(name[:8], 36) for name in letters), default=0) // 2  # base 36 counts columns about twice
+        height = places.str.extract(r"(\d+)").cast(pl.Float64).to_numpy().max(initial=0)
+        limits.check(width * height, limits.CELLS // 10, "cells in a sheet")
+    try:
+        book = fastexcel.read_excel(data)
+        frames = {
+            name: book.load_sheet(name, header_row=None, dtypes="string").to_polars() for name in book.sheet_names
+        }
+    except fastexcel.FastExcelError as error:
+        raise RadiotreadError(f"the workbook is damaged: {error}") from None
+
+    def known(name: str) -> int:
+        rows = frames[name].head(_TITLE_LINES).iter_rows()
+        return max((sum(columns.is_known(cell, context.columns) for cell in row if cell) for row in rows), default=0)
+
+    best, *others = sorted(frames, key=known, reverse=True)
+    context.note("sheet", best)
+    for name in others:
+        if known(name) == known(best) > 1:
+            raise RadiotreadError(f"sheets {best!r} and {name!r} both hold a table: save each as a file of its own")
+        context.skip(f"sheet {name!r}", not frames[name].is_empty())
+    return frames[best].write_csv(include_header=False).encode()
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """Column by column through NumPy, as polars' own conversion needs pyarrow."""
+    frame = frame.reset_index() if any(frame.index.names) else frame
+    if not frame.columns.is_unique:
+        raise RadiotreadError("two columns have the same name: rename one")
+
+    def converted(column: Any) -> pl.Series:
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+            return pl.Series(column.to_numpy(), nan_to_null=True)
+        return pl.Series(column.astype(str).to_numpy(object, na_value="").tolist(), dtype=pl.String).set(
+            pl.Series(column.isna().to_numpy()), None
+        )
+
+    return pl.DataFrame({str(name): converted(column) for name, column in frame.items()})
