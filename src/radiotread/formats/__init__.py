@@ -1,6 +1,24 @@
 """Other people's files and frames to scans, walks and venues. docs/formats.md describes each format."""
 
-from radiotread.formats.context import Options
-from radiotread.formats.sources import explain, read
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
 
-__all__ = ["Options", "explain", "read"]
+from radiotread.formats.context import Context, Options
+from radiotread.formats.dumps import find3_record
+from radiotread.formats.files import PathName
+from radiotread.formats.memory import from_arrays, from_records
+from radiotread.formats.sources import explain, read
+from radiotread.formats.walks import read_walks
+
+if TYPE_CHECKING:
+    from radiotread.core.venue import Venue
+
+__all__ = ["Options", "explain", "find3_record", "from_arrays", "from_records", "read", "read_venue", "read_walks"]
+
+
+def read_venue(*paths: PathName, columns: Mapping[str, str] | None = None, **options: Unpack[Options]) -> "Venue":
+    """One venue from GeoJSON, IMDF, competition floors and tables of anchors, as files or folders."""
+    from radiotread.formats.venues.sources import venue_in  # shapely is slow to import, and scans do not need it
+
+    return venue_in([Path(path) for path in paths], Context(columns or {}, options))

@@ -17,6 +17,13 @@ def strings(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
+def as_text(value: object) -> str | None:
+    if value is None or value != value:  # NaN
+        return None
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return text.encode(errors="replace").decode()  # JSON can hold half a surrogate pair, and polars cannot
+
+
 def texts(column: pl.Series) -> Texts:
     return strings(column).str.strip_chars().fill_null("").to_numpy()
 

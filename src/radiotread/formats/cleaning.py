@@ -78,14 +78,16 @@ def cleaned(heard: Heard, size: int, context: Context, **per_scan: Any) -> Scans
             context.skip(reason, np.count_nonzero(faulty & kept))
             kept &= ~faulty
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
-    scan, emitter, rss = heard.scan[rows], emitter[rows], rss[rows]
+    scan: Ints = heard.scan[rows]
+    emitter, rss = emitter[rows], rss[rows]
     age = None if heard.age_ms is None else np.fmin(np.fmax(heard.age_ms[rows], 0), 1e12)
     bluetooth, used = np.zeros((2, len(names)), bool)
     used[emitter] = True
     if heard.bluetooth is not None:
         bluetooth[emitter[heard.bluetooth[rows]]] = True
 
-    pair = scan.astype(np.int32 if size * len(names) < 2**31 else np.int64) * len(names) + emitter
+    scan = scan.astype(np.int32 if size * len(names) < 2**31 else np.int64, copy=False)  # sorts twice as fast
+    pair: Ints = scan * len(names) + emitter
     ordered = np.sort(pair)
     if (ordered[1:] == ordered[:-1]).any():
         packet = np.zeros(len(pair), bool) if heard.packet is None else heard.packet[rows]
@@ -109,7 +111,7 @@ def refuse_rounded(names: list[str]) -> None:
 
 
 def _merged(pair: Ints, rss: Floats, age: Floats | None, packet: Bools, context: Context) -> tuple[Ints, Floats]:
-    """The reading kept of each pair, and its strength: the mean of packets, else the freshest and then the strongest."""
+    """The reading kept of each pair, and its strength: the mean of packets, else the freshest, then the strongest."""
     order = np.argsort(pair, kind="stable")
     starts = np.flatnonzero(np.diff(pair[order], prepend=-1))
     counts, averaged = np.diff(starts, append=len(pair)), packet[order[starts]]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import Literal, SupportsInt, TypedDict
 
 import polars as pl
 
@@ -40,7 +40,7 @@ class Context:
     def note(self, topic: str, text: str) -> None:
         self.notes.append((topic, text))
 
-    def skip(self, reason: str, count: float = 1) -> None:
+    def skip(self, reason: str, count: SupportsInt = 1) -> None:
         if count:
             self.skipped[reason] += int(count)
 

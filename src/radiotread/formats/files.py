@@ -18,6 +18,7 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.formats.context import Unrecognised
 
 PathName = str | PathLike[str]
+PATH_TYPES = (str, PathLike)
 
 ZIP, PARQUET = b"PK\x03\x04", b"PAR1"
 _GZIP = b"\x1f\x8b"
@@ -49,7 +50,7 @@ def contents(path: Path) -> bytes:
         raise RadiotreadError(f"the gzip file is damaged or cut short ({error})") from None
 
 
-def unzipped(data: bytes, wanted: Callable[[PurePosixPath], bool] = bool) -> dict[str, bytes]:
+def unzipped(data: bytes, wanted: Callable[[PurePosixPath], object]) -> dict[str, bytes]:
     """The wanted files of a zip archive, by lower-case name without folders."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -83,6 +84,10 @@ def parsed_json(text: bytes) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise RadiotreadError(f"it is not valid JSON: {error}") from None
+
+
+def json_in(path: Path) -> Any:
+    return parsed_json(utf8(contents(path)))
 
 
 def _visible(parts: tuple[str, ...]) -> bool:

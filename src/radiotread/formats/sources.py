@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -17,7 +16,8 @@ from radiotread.formats import files
 from radiotread.formats.cleaning import OPTED_OUT
 from radiotread.formats.columns import key
 from radiotread.formats.context import Context, Options, Unrecognised, naming
-from radiotread.formats.recognition import is_auxiliary, recognised
+from radiotread.formats.recognition import companions, is_auxiliary, recognised
+from radiotread.formats.recordings.assembly import Recording
 from radiotread.formats.scan_tables import table_scans
 from radiotread.formats.table import Table
 
@@ -26,11 +26,11 @@ Source = Any  # a path, a polars or pandas frame, Scans or a Walk
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """What one source held. `walk` is there if it was a recording."""
+    """What one source held. `recording` is there if it was one."""
 
     name: str
     scans: Scans
-    walk: Walk | None
+    recording: Recording | None
 
 
 def read(*sources: Source, columns: Mapping[str, str] | None = None, **options: Unpack[Options]) -> Scans:
@@ -53,9 +53,9 @@ def explain(
     return [*notes, ("read", counts), *(("skipped", f"{count:,} x {why}") for why, count in scans.skipped.items())]
 
 
-def parts(sources: Sequence[Source], context: Context, *, motion: bool) -> list[Part]:
-    """Every source, read. A network that opts out in one of them is taken out of all."""
-    found = [part for source in _distinct(sources) for part in _read(source, context, motion)]
+def parts(sources: Sequence[Source], context: Context, *, motion: bool, beside: Sequence[Path] = ()) -> list[Part]:
+    """Every source, but for the files in `beside`. A network that opts out in one is taken out of all."""
+    found = [part for source in _distinct(sources) for part in _read(source, context, motion, beside)]
     if not found:
         raise RadiotreadError("there is nothing to read: give a file, a folder or a frame")
     if context.seen and (
@@ -63,7 +63,7 @@ def parts(sources: Sequence[Source], context: Context, *, motion: bool) -> list[
     ):
         raise RadiotreadError(f"the columns option names {absent[0]!r}, but no table has such a column")
     # Files that were passed over belong to no part, so the first one reports them.
-    found[0] = replace(found[0], scans=_also_skipped(found[0].scans, context.skipped))
+    found[0] = replace(found[0], scans=also_skipped(found[0].scans, context.skipped))
     return [replace(part, scans=_without(part.scans, context.opted_out)) for part in found]
 
 
@@ -94,29 +94,33 @@ def _joined(found: list[Part]) -> Scans:
 
 def _distinct(sources: Sequence[Source]) -> list[Source]:
     """A path that is given twice is read once."""
-    paths = [Path(source) if isinstance(source, str | PathLike) else source for source in sources]
+    paths = [Path(source) if isinstance(source, files.PATH_TYPES) else source for source in sources]
     return list({path.absolute() if isinstance(path, Path) else id(path): path for path in paths}.values())
 
 
-def _read(source: Source, context: Context, motion: bool) -> Iterator[Part]:
+def _read(source: Source, context: Context, motion: bool, beside: Sequence[Path]) -> Iterator[Part]:
     if isinstance(source, Scans):
         yield Part("scans", source, None)
     elif isinstance(source, Walk):
-        yield Part(source.walk_id, source.scans, source)
+        yield Part(source.walk_id, source.scans, Recording(source))
     elif hasattr(type(source), "columns"):
         with naming("frame"):
             yield Part("frame", table_scans(Table.of(source, replace(context, skipped=Counter()))), None)
     elif not isinstance(source, Path):
         raise RadiotreadError(f"cannot read a {type(source).__name__}: see from_arrays and from_records")
     elif source.is_dir():
-        yield from _folder(source, context, motion)
+        yield from _folder(source, context, motion, beside)
     else:
         yield _file(source, context, motion)
 
 
-def _folder(folder: Path, context: Context, motion: bool) -> list[Part]:
+def _folder(folder: Path, context: Context, motion: bool, beside: Sequence[Path]) -> list[Part]:
+    paths = files.files_in(folder)
+    spoken_for = {other for path in paths for other in companions(path)}
     found, refusals = [], []
-    for path in files.files_in(folder):
+    for path in paths:
+        if path in spoken_for or (beside and path.resolve() in beside):
+            continue
         if is_auxiliary(path):
             context.note("passed over", path.name)
             continue
@@ -135,16 +139,17 @@ def _folder(folder: Path, context: Context, motion: bool) -> list[Part]:
 def _file(path: Path, context: Context, motion: bool) -> Part:
     with naming(path):
         held = recognised(path, replace(context, skipped=Counter()), motion)
-    name = files.plain_name(path).stem
-    return Part(name, held.scans, held) if isinstance(held, Walk) else Part(name, held, None)
+    if isinstance(held, Recording):
+        return Part(held.walk.walk_id, held.walk.scans, held)
+    return Part(files.plain_name(path).stem, held, None)
 
 
 def _without(scans: Scans, emitters: set[str]) -> Scans:
     if not emitters or emitters.isdisjoint(scans.emitters.tolist()):
         return scans
     kept = scans.with_emitters(np.array([name not in emitters for name in scans.emitters.tolist()]))
-    return _also_skipped(kept, Counter({OPTED_OUT: len(scans.readings.emitter) - len(kept.readings.emitter)}))
+    return also_skipped(kept, Counter({OPTED_OUT: len(scans.readings.emitter) - len(kept.readings.emitter)}))
 
 
-def _also_skipped(scans: Scans, more: Counter[str]) -> Scans:
+def also_skipped(scans: Scans, more: Counter[str]) -> Scans:
     return replace(scans, skipped=dict(Counter(scans.skipped) + more)) if more else scans

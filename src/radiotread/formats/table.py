@@ -56,20 +56,25 @@ class Table:
         """From UTF-8 text. The header is the early line that has the most known names."""
         line, separator, written = _header(text, context)
         context.note("format", f"table separated by {_SEPARATORS[separator]}, with its header on line {line + 1}")
+        return cls.body(text, separator, written, line + 1, context)
+
+    @classmethod
+    def body(cls, text: bytes, separator: str, written: Sequence[str], skip_lines: int, context: Context) -> Self:
+        """From the lines below a header."""
         headers = _named(written, context)
         if len(headers) * len(text) > limits.CELLS * 32:  # short rows are filled out, so bytes do not bound cells
             limits.check(len(headers) * text.count(b"\n"), limits.CELLS, "cells")
 
-        def body(numeric: set[str]) -> pl.DataFrame:
+        def parsed(numeric: set[str]) -> pl.DataFrame:
             schema = {name: pl.Float32 if name in numeric else pl.String for name in [*headers, "beyond"]}
-            return split(text, separator, schema, skip_lines=line + 1)
+            return split(text, separator, schema, skip_lines=skip_lines)
 
         try:  # Numbers parse fastest in place, but then one that is oddly written stops the parser.
-            cells = body({name for name, header in headers.items() if _is_reading(name, header)})
+            cells = parsed({name for name, header in headers.items() if _is_reading(name, header)})
         except pl.exceptions.ComputeError:
-            cells = body(set())
+            cells = parsed(set())
         if cells["beyond"].null_count() < len(cells) and texts(cells["beyond"]).any():
-            row = line + 2 + int(np.flatnonzero(texts(cells["beyond"]))[0])
+            row = skip_lines + 1 + int(np.flatnonzero(texts(cells["beyond"]))[0])
             raise RadiotreadError(f"line {row} has more cells than the header: quote cells that hold {separator!r}")
         table = cls(cells.drop("beyond"), headers, context, decimal_comma=separator == ";")
         return table._without_filler()
@@ -126,7 +131,15 @@ class Table:
         return replace(self, cells=self.cells.filter(kept))
 
 
-def split(text: bytes, separator: str, schema: dict[str, Any], *, skip_lines: int = 0, quoted: bool = True) -> Any:
+def split(
+    text: bytes,
+    separator: str,
+    schema: dict[str, Any],
+    *,
+    skip_lines: int = 0,
+    quoted: bool = True,
+    comment: str | None = None,
+) -> pl.DataFrame:
     """Lines as rows. Cells that a line lacks are null, and those past the schema's are dropped."""
     return pl.read_csv(
         text,
@@ -135,6 +148,7 @@ def split(text: bytes, separator: str, schema: dict[str, Any], *, skip_lines: in
         schema=schema,
         skip_lines=skip_lines,
         quote_char='"' if quoted else None,
+        comment_prefix=comment,
         truncate_ragged_lines=True,
         missing_columns="insert",
         extra_columns="ignore",

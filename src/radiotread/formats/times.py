@@ -7,11 +7,10 @@ from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
-import polars as pl
 
 from radiotread.core.arrays import Floats
 from radiotread.core.errors import RadiotreadError
-from radiotread.formats.cells import BLANKS
+from radiotread.formats.cells import BLANKS, strings
 from radiotread.formats.context import Context
 from radiotread.formats.table import Table
 
@@ -28,9 +27,9 @@ def times_ms(table: Table) -> Floats:
     if not roles:
         return np.full(len(table), np.nan)
     header, context = table.headers[roles[-1]], table.context
-    written = pl.Series(table.texts(roles[-1]).tolist(), dtype=pl.String)
+    written = strings(table.cells[roles[-1]]).str.strip_chars().fill_null("")
     if len(roles) == 2 and written.str.contains(r"^\d\d?:\d\d").any():
-        written = (pl.Series(table.texts("date").tolist(), dtype=pl.String) + " " + written).str.strip_chars()
+        written = (strings(table.cells["date"]) + " " + written).str.strip_chars().fill_null("")
     filled = written.filter(~written.str.to_lowercase().is_in(BLANKS))
     if filled.is_empty():
         return np.full(len(table), np.nan)

@@ -1,0 +1,122 @@
+"""Scans from arrays and records in memory, cleaned as files are."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.scans import Scans
+from radiotread.formats.cells import as_text
+from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs
+from radiotread.formats.context import Context, Options
+from radiotread.formats.scan_tables import described, matrix_scans
+from radiotread.formats.table import Table
+from radiotread.formats.times import times_ms
+
+_FIELDS = ("scan_id", "time_ms", "device", "walk_id", "x_m", "y_m", "lat", "lon", "floor", "room", "building")
+_RADIOS = ("wifi", "bluetooth")
+
+
+def from_arrays(
+    rss: ArrayLike,
+    emitters: Iterable[str] | None = None,
+    *,
+    xy: ArrayLike | None = None,
+    lat: ArrayLike | None = None,
+    lon: ArrayLike | None = None,
+    floor: ArrayLike | None = None,
+    room: ArrayLike | None = None,
+    building: ArrayLike | None = None,
+    time_ms: ArrayLike | None = None,
+    device: ArrayLike | None = None,
+    walk_id: ArrayLike | None = None,
+    scan_id: ArrayLike | None = None,
+    bluetooth: ArrayLike = False,
+    **options: Unpack[Options],
+) -> Scans:
+    """From a (scans, emitters) matrix, in which NaN, 0, 100 or a constant floor means "not heard".
+
+    Emitters are named ap0000, ap0001 and so on unless given. One value of a label stands for every scan.
+
+    >>> from_arrays([[-50, 100], [-70, -60]], xy=[[0, 0], [5, 0]])
+    <Scans: 2 scans, 2 labelled, 2 emitters>
+    """
+    matrix = np.atleast_2d(_fitted("rss", rss, float))
+    if matrix.ndim != 2:
+        raise RadiotreadError(f"rss has the shape {matrix.shape}: give a row for each scan, a column for each emitter")
+    size, width = matrix.shape
+    names = numbered_emitters(width) if emitters is None else [str(name) for name in emitters]
+    if len(names) != width:
+        raise RadiotreadError(f"rss has {width} columns but there are {len(names)} emitters")
+    x_m, y_m = (None, None) if xy is None else _fitted("xy", xy, float, (size, 2)).T
+    given = zip(_FIELDS, (scan_id, time_ms, device, walk_id, x_m, y_m, lat, lon, floor, room, building), strict=True)
+    fields = {role: _fitted(role, values, None, (size,)).tolist() for role, values in given if values is not None}
+    table = _table(fields, size, Context(options=options))
+    return matrix_scans(matrix, names, table, _fitted("bluetooth", bluetooth, bool, (width,)))
+
+
+def from_records(records: Iterable[Mapping[str, Any]]) -> Scans:
+    """From one mapping for each scan.
+
+    Its `wifi` and `bluetooth` map each emitter to dBm, or to a mapping with `rss_dbm` and perhaps `age_ms` and `ssid`.
+    It may also have scan_id, time_ms, device, walk_id, x_m and y_m or lat and lon, floor, room and building.
+
+    >>> from_records([{"wifi": {"AA-BB-CC-00-00-01": -60}, "room": "kitchen"}]).emitters
+    array(['aa:bb:cc:00:00:01'], dtype=object)
+    """
+    return record_scans(list(records), Context(options={"time_format": "ms"}))
+
+
+def record_scans(records: Sequence[Mapping[str, Any]], context: Context) -> Scans:
+    rows = []
+    for scan, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise RadiotreadError(f"record {scan + 1} is a {type(record).__name__}, not a mapping")
+        if unknown := [name for name in record if name not in _FIELDS + _RADIOS]:
+            raise RadiotreadError(f"record {scan + 1} has {unknown[0]!r}, not one of {', '.join(_RADIOS + _FIELDS)}")
+        for radio in _RADIOS:
+            if not isinstance(heard := record.get(radio) or {}, Mapping):
+                raise RadiotreadError(f"{radio} in record {scan + 1} is not a mapping from emitters to dBm")
+            for emitter, value in heard.items():
+                reading = value if isinstance(value, Mapping) else {"rss_dbm": value}
+                rss, age = _number(reading.get("rss_dbm")), _number(reading.get("age_ms"))
+                rows.append((scan, radio == "bluetooth", rss, age, as_text(emitter), as_text(reading.get("ssid"))))
+    scan_of, bluetooth, rss_dbm, age_ms = np.array([row[:4] for row in rows], float).reshape(-1, 4).T
+    emitters, ssids = (pl.Series([row[i] for row in rows], dtype=pl.String) for i in (4, 5))
+    note_opt_outs(ssids, emitters, context)
+    fields = {role: [record.get(role) for record in records] for role in _FIELDS}
+    fields = {role: values for role, values in fields.items() if any(value is not None for value in values)}
+    if "scan_id" in fields:
+        fields["scan_id"] = [i if name is None else name for i, name in enumerate(fields["scan_id"])]
+    table = _table(fields, len(records), context)
+    readings = Heard(scan_of.astype(int), *coded(emitters), rss_dbm, age_ms, bluetooth.astype(bool))
+    return cleaned(readings, len(records), context, **described(table, times_ms(table)))
+
+
+def numbered_emitters(count: int) -> list[str]:
+    return [f"ap{i:04d}" for i in range(count)]
+
+
+def _table(fields: Mapping[str, list[Any]], size: int, context: Context) -> Table:
+    """The caller has named each field, so metres and degrees are taken at their word."""
+    cells = {role: pl.Series([as_text(value) for value in values], dtype=pl.String) for role, values in fields.items()}
+    told = Context({role: role for role in fields}, context.options, context.notes, context.skipped)
+    return Table(pl.DataFrame({**cells, "0": np.arange(size)}), dict(told.columns), told)
+
+
+def _fitted(name: str, values: Any, dtype: type | None, shape: tuple[int, ...] | None = None) -> Any:
+    try:
+        array = np.asarray(values, dtype)
+        return array if shape is None else np.broadcast_to(array, shape)
+    except (TypeError, ValueError) as error:
+        raise RadiotreadError(f"cannot use {name}: {error}") from None
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan

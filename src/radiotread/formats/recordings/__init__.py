@@ -1,0 +1,1 @@
+"""The logs of apps that record a walk: timed scans, motion and waypoints."""

@@ -1,0 +1,76 @@
+"""Traces of the Indoor Location Competition 2.0."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.walk import Motion, Series, Walk
+from radiotread.formats.cleaning import note_opt_outs
+from radiotread.formats.context import Context
+from radiotread.formats.files import plain_name
+from radiotread.formats.labels import level
+from radiotread.formats.recordings.assembly import Recording, Timed, gathered, quaternions
+from radiotread.formats.recordings.log import Log, floats
+
+SIGNATURE = re.compile(rb"^(\d+\tTYPE_[A-Z]|#\tstartTime:)", re.MULTILINE)
+_SENSORS = ("TYPE_ACCELEROMETER", "TYPE_GYROSCOPE", "TYPE_MAGNETIC_FIELD", "TYPE_ROTATION_VECTOR")
+_RUN_ON = re.compile(rb"(?<=[^\n])(?=\d{13}\tTYPE_)")
+
+
+def read_trace(text: bytes, path: Path, context: Context, motion: bool) -> Recording:
+    context.note("format", "Indoor Location Competition trace: Unix time in ms, waypoints in metres")
+    log = Log.parse(_separated(text), "\t", "1", "#", context)
+    wifi = log.take("TYPE_WIFI")
+    note_opt_outs(wifi["2"], wifi["3"], context)
+    time_ms = floats(wifi["0"])
+    scans = [Timed(time_ms, wifi["3"], floats(wifi["4"]), time_ms - floats(wifi["6"]))]
+    # Beacons are keyed on their address: hundreds may share one uuid, major and minor.
+    beacons, others = log.take("TYPE_BEACON"), log.take("TYPE_BLUE")
+    packets = [
+        Timed(floats(beacons["0"]), beacons["8"], floats(beacons["6"])),
+        Timed(floats(others["0"]), others["3"], floats(others["4"])),
+    ]
+    points = log.series("TYPE_WAYPOINT", 0, 2, 3)
+    acceleration, gyroscope, magnetic, rotation = (
+        log.series(kind, 0, 2, 3, 4) if motion else None for kind in _SENSORS
+    )
+    log.close(_SENSORS)
+    name = plain_name(path).stem
+    walk = Walk(
+        name,
+        gathered(scans, packets, name, _header(text, "Model"), context),
+        Motion(acceleration, gyroscope, magnetic, quaternions(rotation)),
+    )
+    if points is None:
+        return Recording(walk)
+    floor = np.full(len(points), _floor(text, path, context))
+    return Recording(walk.with_waypoints(Series(points.time_ms, np.column_stack([points.values, floor])), None))
+
+
+def _separated(text: bytes) -> bytes:
+    """Some published traces lack the line break between two records."""
+    data = np.frombuffer(text, np.uint8)
+    marks = np.flatnonzero(data[18:] == ord("_"))  # the end of a 13-digit time, a tab and TYPE_
+    marks = marks[(data[marks + 14] == ord("T")) & (data[marks + 13] == ord("\t")) & (marks > 0)]
+    return text if (data[marks - 1] == ord("\n")).all() else _RUN_ON.sub(b"\n", text)
+
+
+def _header(text: bytes, name: str) -> str:
+    found = re.search(rf"^#.*?\t{name}:([^\t\r\n]*)".encode(), text[:4096], re.MULTILINE)
+    return found[1].decode(errors="replace").strip() if found else ""
+
+
+def _floor(text: bytes, path: Path, context: Context) -> int:
+    if name := _header(text, "FloorName"):
+        context.note("floors", f"{name} as {level(name)}")
+        return level(name)
+    if path.absolute().parent.name == "path_data_files":
+        with suppress(RadiotreadError):
+            floor = level(name := path.absolute().parents[1].name)
+            context.note("floors", f"folder {name} as {floor}")
+            return floor
+    context.note("floors", "not named, so 0")
+    return 0

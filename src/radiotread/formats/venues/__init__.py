@@ -1,0 +1,1 @@
+"""Floor plans, walkable areas, rooms and anchors."""
