@@ -1,1 +1,42 @@
 """Indoor positioning from Wi-Fi and Bluetooth signal strength."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from radiotread.core.errors import RadiotreadError as RadiotreadError
+    from radiotread.core.fixes import Fix as Fix
+    from radiotread.core.fixes import Fixes as Fixes
+    from radiotread.core.scans import Scans as Scans
+    from radiotread.core.venue import Venue as Venue
+    from radiotread.evaluation import compare as compare
+    from radiotread.evaluation import evaluate as evaluate
+    from radiotread.fitting import fit as fit
+    from radiotread.formats import from_arrays as from_arrays
+    from radiotread.formats import read as read
+    from radiotread.locating import locate as locate
+    from radiotread.radio_map import RadioMap as RadioMap
+
+# Names load on first use, so that a program that only locates never imports what fitting needs.
+_HOMES = {
+    "Fix": "core.fixes",
+    "Fixes": "core.fixes",
+    "RadioMap": "radio_map",
+    "RadiotreadError": "core.errors",
+    "Scans": "core.scans",
+    "Venue": "core.venue",
+    "compare": "evaluation",
+    "evaluate": "evaluation",
+    "fit": "fitting",
+    "from_arrays": "formats",
+    "locate": "locating",
+    "read": "formats",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'radiotread' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"radiotread.{_HOMES[name]}"), name)
+    return globals()[name]

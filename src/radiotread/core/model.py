@@ -8,6 +8,8 @@ import numpy as np
 from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.readings import Readings
 
+FLOOR_PENALTY_M = 15.0  # what a missed floor adds to an error, as in the IPIN competitions
+
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
@@ -18,6 +20,9 @@ class Estimates:
     floor_probability: Floats
     spread_m: Floats  # the model's own idea of its error, on any scale; 0 if it has none
     match: Floats  # how like the scan the best place is, up to 1; always 1 if the model cannot tell
+
+    def __getitem__(self, rows: Ints | Bools) -> "Estimates":
+        return Estimates(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     @classmethod
     def blank(cls, size: int) -> Self:

@@ -1,0 +1,30 @@
+"""Results as polars frames."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from radiotread.core.arrays import Floats, Ints
+from radiotread.core.frames import Frame
+
+
+def table(columns: dict[str, NDArray[Any]]) -> pl.DataFrame:
+    """NaN and "" become nulls, and floors whole numbers."""
+    frame = pl.DataFrame(
+        pl.Series(name, values.tolist(), pl.String).replace("", None)
+        if values.dtype == object
+        else pl.Series(name, values, nan_to_null=True)
+        for name, values in columns.items()
+    )
+    return frame.with_columns(pl.col("^(.*floor|time_ms)$").round().cast(pl.Int64))
+
+
+def position_columns(xy: Floats, floor: Ints, frame: Frame | None, prefix: str = "") -> dict[str, Floats]:
+    columns = {"x_m": xy[:, 0].round(3), "y_m": xy[:, 1].round(3)}
+    if frame:
+        lat, lon = frame.to_degrees(xy)
+        columns |= {"lat": lat.round(8), "lon": lon.round(8)}
+    columns["floor"] = np.where(np.isnan(xy[:, 0]), np.nan, floor)
+    return {prefix + name: values for name, values in columns.items()}

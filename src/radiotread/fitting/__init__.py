@@ -1,0 +1,81 @@
+"""From a labelled survey to a map: one path for every method."""
+
+import logging
+from collections.abc import Callable, Collection
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from radiotread.core.arrays import Floats
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.model import Estimates, Learnt
+from radiotread.core.scans import Scans
+from radiotread.core.venue import Venue
+from radiotread.fitting import default, surfacing, wknn
+from radiotread.fitting.calibrating import calibrated
+from radiotread.fitting.groups import folds, groups
+from radiotread.fitting.naming import places
+from radiotread.fitting.screening import canonical_order, enough, screened
+from radiotread.radio_map import Layer, RadioMap, Samples
+
+Method = Callable[[Scans, Venue, int], Learnt]
+METHODS: dict[str, Method] = {"default": default.learn, **surfacing.METHODS, "wknn": wknn.learn}
+
+log = logging.getLogger(__name__)
+
+
+def fit(
+    scans: Scans,
+    venue: Venue | None = None,
+    method: str = "default",
+    *,
+    only: Collection[str] | None = None,
+    ignore: Collection[str] = (),
+    seed: int = 0,
+) -> RadioMap:
+    """Fit a map on the labelled scans. `only` and `ignore` are allow and deny lists of emitters."""
+    if method not in METHODS:
+        raise RadiotreadError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
+    survey, notes = screened(scans, only, ignore)
+    venue = venue.in_frame(survey.frame) if venue else Venue(frame=survey.frame)
+    samples = Samples(survey, np.zeros(len(survey)), survey.xy.copy(), survey.floor.copy())
+    order, layers = canonical_order(survey), []
+    # Wi-Fi comes last, so that its verdict on a label stands where a scan has both radios.
+    for bluetooth in (True, False):
+        part = survey.with_emitters(survey.bluetooth == bluetooth)
+        rows = order[part.readings.counts[order] > 0]
+        if enough(part := part[rows]):
+            # The matrices are small, and BLAS threads would only wait for each other.
+            with threadpool_limits(1):
+                learnt = METHODS[method](part, venue, seed)
+                held_out = learnt.held_out or _held_out(METHODS[method], part, venue, seed)
+            calibration = calibrated(held_out, learnt.xy, learnt.floor, _known_share(scans, part, bluetooth))
+            layers.insert(0, Layer(bluetooth, part.emitters, learnt.model, calibration, learnt.settings))
+            samples.reliability[rows] = learnt.reliability
+            samples.corrected_xy[rows], samples.corrected_floor[rows] = learnt.xy, learnt.floor
+        elif len(part):
+            notes.append(f"The {len(part)} {'Bluetooth' if bluetooth else 'Wi-Fi'} scans are too few to map.")
+    if not layers:
+        raise RadiotreadError(" ".join(notes))
+    sound = order[samples.reliability[order] >= min(0.5, samples.reliability.max())]
+    xy, floor = samples.corrected_xy[sound], samples.corrected_floor[sound]
+    rooms, buildings = places(xy, floor, survey.room[sound], venue), places(xy, floor, survey.building[sound], Venue())
+    return RadioMap(method, tuple(layers), samples, venue, rooms, buildings, tuple(notes))
+
+
+def _held_out(learn: Method, survey: Scans, venue: Venue, seed: int) -> Estimates:
+    """A quarter of the groups, located on a map of the rest."""
+    log.info("Calibrating")
+    held = folds(groups(survey), 4, seed) == 0
+    estimates = Estimates.blank(len(survey))
+    if enough(survey[~held]):
+        estimates.fill(held, learn(survey[~held], venue, seed).model.estimate(survey.readings[held]))
+    return estimates
+
+
+def _known_share(scans: Scans, kept: Scans, bluetooth: bool) -> Floats:
+    """For each scan as it came, the share of its readings of one radio that are of kept emitters."""
+    scans = scans.with_emitters(scans.bluetooth == bluetooth)
+    known = scans.readings.renumbered(scans.numbered_by(dict.fromkeys(kept.emitters.tolist(), 0))).counts
+    share: Floats = known[known > 0] / scans.readings.counts[known > 0]
+    return share

@@ -1,0 +1,41 @@
+"""Measuring, on held-out samples, how far a model's confidence can be believed."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from radiotread.core.arrays import Floats, Ints, lengths
+from radiotread.core.calibration import COVERAGE, Calibration
+from radiotread.core.model import Estimates
+
+_ENOUGH = 20  # with fewer, not even the worst error seen is a 95% bound
+
+
+def calibrated(held_out: Estimates, xy: Floats, floor: Ints, known_share: Floats) -> Calibration:
+    least_known_share = float(np.median(known_share)) / 5
+    tried = np.flatnonzero(np.isfinite(held_out.xy[:, 0]))
+    if len(tried) < _ENOUGH:
+        return Calibration(1.0, float(lengths(np.ptp(xy, axis=0))), 0.0, 0.1, 0.0, least_known_share)
+    found = held_out[tried]
+    error_m = lengths(found.xy - xy[tried])
+
+    def scaled(shape: Calibration) -> Calibration:
+        share = min(1.0, COVERAGE * (1 + 1 / len(tried)))
+        return replace(shape, scale=float(np.quantile(error_m / shape.radius_m(found), share, method="higher")))
+
+    def pinball_loss(calibration: Calibration) -> float:
+        excess_m = error_m - calibration.radius_m(found)
+        return float(np.maximum(COVERAGE * excess_m, (COVERAGE - 1) * excess_m).sum())
+
+    def log_loss(calibration: Calibration) -> float:
+        probability = calibration.floor_probability(found)
+        return float(-np.log(np.where(found.floor == floor[tried], probability, 1 - probability) + 1e-4).sum())
+
+    # The base keeps a sharp posterior from giving a tiny radius. Doubt starts at 1, because a survey shows little
+    # of the poor matches that come as the building changes.
+    bases_m = (np.median(error_m) + 0.1) * np.array([0.5, 1, 2, 8])
+    best = min((scaled(Calibration(1.0, *shape)) for shape in product(bases_m.tolist(), (1.0, 2.0))), key=pinball_loss)
+    best = min((replace(best, floor_sharpness=sharpness) for sharpness in (1.0, 0.7, 0.5, 0.3, 0.15)), key=log_loss)
+    least_match = float(np.quantile(found.match, 0.01)) * 0.6
+    return replace(best, least_match=least_match, least_known_share=least_known_share)

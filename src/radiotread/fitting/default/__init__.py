@@ -1,0 +1,39 @@
+"""The default method: repair the labels, tune on the survey, and fit signal fields. See docs/method.md."""
+
+import logging
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from radiotread.core.arrays import codes
+from radiotread.core.model import Learnt
+from radiotread.core.scans import Scans
+from radiotread.core.venue import Venue
+from radiotread.fitting.default.gains import device_gains
+from radiotread.fitting.default.grid import Grid
+from radiotread.fitting.default.kriging import Evidence, Settings, build
+from radiotread.fitting.default.repair import repair
+from radiotread.fitting.default.tuning import tuned
+from radiotread.fitting.groups import folds, groups
+
+_FOLDS = 5
+
+log = logging.getLogger(__name__)
+
+
+def learn(survey: Scans, venue: Venue, seed: int) -> Learnt:
+    log.info("Checking labels")
+    repaired = repair(survey, Settings.memory_ms)
+    xy, floor = repaired.labels.xy, repaired.labels.floor
+    evidence = Evidence(survey.readings, len(survey.emitters), xy, floor, repaired.weight)
+    evidence = replace(evidence, readings=survey.readings.shifted(-device_gains(evidence, codes(survey.device))))
+
+    log.info("Choosing settings")
+    grid = Grid.suiting(xy, floor)
+    fold = folds(groups(replace(survey, xy=xy, floor=floor)), _FOLDS, seed)
+    settings, held_out = tuned(evidence, survey.readings, fold, grid, seed)
+    chosen = asdict(settings) | settings.blend._asdict() | {"step_m": grid.step_m}
+    del chosen["blend"]
+
+    log.info("Building the map")
+    return Learnt(build(evidence, grid, settings), xy, floor, repaired.reliability, chosen, held_out)

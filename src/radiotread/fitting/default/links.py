@@ -1,0 +1,90 @@
+"""The rule that labels are judged by: scans that sound alike were taken near each other."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from radiotread.core.arrays import Bools, Floats, Ints, codes, group_quantile, lengths
+from radiotread.fitting.default.lookalikes import Lookalikes
+
+TAIL = 3.0  # degrees of freedom of the distance between lookalikes
+_BANDS = 12
+_LEAST_M = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    xy: Floats
+    floor: Ints
+
+    def __getitem__(self, rows: Ints) -> "Labels":
+        return Labels(self.xy[rows], self.floor[rows])
+
+    def where(self, chosen: Bools, other: "Labels") -> "Labels":
+        """These labels, but the other's where chosen."""
+        return Labels(np.where(chosen[:, None], other.xy, self.xy), np.where(chosen, other.floor, self.floor))
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Each scan's lookalikes, with how far apart, and how often on another floor, scans that alike usually are."""
+
+    rows: Ints
+    present: Bools
+    scale_m: Floats
+    other_floor: Floats
+
+    @classmethod
+    def measured(cls, alike: Lookalikes, labels: Labels, trust: Floats, share: float = 0.5) -> Self:
+        """Learnt from the trusted labels. A `share` under one half allows for links to wrong ones."""
+        present = alike.cosine > 0
+        sound = present & (trust[alike.rows] >= 0.5) & (trust[:, None] >= 0.5)
+        if not sound.any():
+            return cls(alike.rows, sound, np.ones(sound.shape), np.full(sound.shape, 0.5))
+        cosine, apart_m = alike.cosine[sound], lengths(labels.xy[alike.rows] - labels.xy[:, None])[sound]
+        bands = int(np.clip(len(cosine) // 100, 1, _BANDS))
+        # Narrow bands at the low end, where distance grows fastest.
+        band = codes(np.quantile(cosine, (np.arange(1, bands) / bands) ** 2).searchsorted(cosine))
+        size = np.bincount(band)
+        centres = np.bincount(band, cosine) / size
+        typical_m = group_quantile(band, apart_m, len(size), share)
+        near = apart_m <= 2 * typical_m[band] + _LEAST_M
+        crossed = (labels.floor[alike.rows] != labels.floor[:, None])[sound] & near
+        other_floor = (np.bincount(band, crossed) + 0.5) / (np.bincount(band, near) + 1)
+        scale_m = np.hypot(np.interp(alike.cosine, centres, typical_m) / 1.3, _LEAST_M)
+        scale_m *= np.maximum(centres[0] / np.maximum(alike.cosine, 0.01), 1) ** 2
+        return cls(alike.rows, present, scale_m, np.interp(alike.cosine, centres, other_floor).clip(0.003, 0.5))
+
+    def __getitem__(self, rows: Ints) -> "Links":
+        return Links(self.rows[rows], self.present[rows], self.scale_m[rows], self.other_floor[rows])
+
+    def density(self, miss: Floats, storeys: Ints) -> Floats:
+        """Of each link spanning that much: Student's t in the plane, times the chance of the floors between."""
+        planar = (1 + (lengths(miss) / self.scale_m) ** 2 / TAIL) ** (-TAIL / 2 - 1) / (2 * np.pi * self.scale_m**2)
+        vertical = np.where(storeys == 0, 1 - self.other_floor, self.other_floor / 2 / np.maximum(storeys**2, 1))
+        density: Floats = planar * vertical
+        return density
+
+    def votes(self, trust: Floats, sharpness: float = 4.0) -> Floats:
+        """Each link's share of its scan's say: more for trusted labels and close likeness."""
+        rank = np.arange(1, self.rows.shape[1] + 1)
+        votes = self.present * trust[self.rows] / (self.scale_m * rank**0.25) ** sharpness
+        shares: Floats = votes / (votes.sum(1, keepdims=True) + 1e-300)
+        return shares
+
+    def support(self, claimed: Labels, labels: Labels, trust: Floats) -> Floats:
+        """The density, at each scan's claimed label, of where its lookalikes are."""
+        others = labels[self.rows]
+        density = self.density(others.xy - claimed.xy[:, None], others.floor - claimed.floor[:, None])
+        support: Floats = (self.votes(trust) * density).sum(1)
+        return support
+
+    def consensus(self, labels: Labels, trust: Floats) -> Labels:
+        """Where most of each scan's lookalikes agree that it is."""
+        others, votes = labels[self.rows], self.votes(trust)
+        agreed = lengths(others.xy[:, :, None] - others.xy[:, None]) < 3 * self.scale_m[:, None]
+        agreed &= others.floor[:, :, None] == others.floor[:, None]
+        every, best = np.arange(len(votes)), (agreed * votes[:, None]).sum(2).argmax(1)
+        votes = votes * agreed[every, best] + 1e-300
+        return Labels(np.einsum("nk,nkd->nd", votes, others.xy) / votes.sum(1)[:, None], others.floor[every, best])

@@ -1,0 +1,96 @@
+"""Finding wrong labels, and what they should have been."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from radiotread.core.arrays import Floats, Ints, codes, lengths
+from radiotread.core.scans import Scans
+from radiotread.fitting.default.links import Labels, Links
+from radiotread.fitting.default.lookalikes import Lookalikes, lookalikes
+from radiotread.fitting.default.paths import Paths
+from radiotread.fitting.default.shifts import unshifted
+from radiotread.fitting.groups import walks
+
+_SHIFTED_WEIGHT = 0.5
+_STRETCH = 10  # samples
+_TOLERATED_M = 5.0  # a label that had to move this far is half reliable
+
+
+@dataclass(frozen=True, eq=False)
+class Repair:
+    labels: Labels
+    weight: Floats  # of the repaired label
+    reliability: Floats  # of the given one
+
+
+def repair(survey: Scans, memory_ms: float) -> Repair:
+    """Mend each kind of error in turn: along paths, scattered, then for whole devices, walks and stretches."""
+    given = Labels(survey.xy, survey.floor)
+    every, walk, device = np.arange(len(survey)), walks(survey), codes(survey.device)
+    parties = [every, np.where(walk < 0, -1 - every, walk), device]
+    anyone, other_walks, other_devices = lookalikes(survey.readings, len(survey.emitters), memory_ms, parties)
+
+    labels = _along_paths(given, Paths.of(walk, survey.time_ms), anyone)
+    trust, links = _trust(labels, anyone)
+    weight = trust * (trust >= 0.5)
+    for alike, unit in (other_devices, device), (other_walks, walk):
+        labels, moved = unshifted(alike, labels, trust, unit)
+        weight *= np.where(moved, _SHIFTED_WEIGHT, 1)
+    # A stretch that went astray need not have kept its shape, so moving it back is only good enough for a report.
+    labels, astray = unshifted(other_walks, labels, trust, _stretches(walk, survey.time_ms))
+    weight[astray] = 0
+
+    labels = labels.where((weight == 0) & (links.votes(weight).sum(1) > 0), links.consensus(labels, weight))
+    moved_m = lengths(labels.xy - given.xy)
+    reliability = trust * ~astray * (labels.floor == given.floor) / (1 + (moved_m / _TOLERATED_M) ** 4)
+    return Repair(labels, weight, reliability)
+
+
+def _along_paths(given: Labels, paths: Paths, alike: Lookalikes) -> Labels:
+    """Labels mended from their neighbours in time, if that brings lookalikes together: times may be made up."""
+    mended = Labels(*paths.mended(given.xy, given.floor))
+
+    def scatter(labels: Labels) -> float:
+        near, anywhere = (
+            np.log1p(lengths(labels.xy[rows] - labels.xy[:, None]))[alike.cosine > 0].sum()
+            for rows in (alike.rows, _strangers(alike))
+        )
+        return float(near - anywhere)
+
+    if scatter(mended) >= scatter(given):
+        return given
+    trust = np.ones(len(given.xy))
+    links = Links.measured(alike, mended, trust)
+    return given.where(20 * links.support(mended, mended, trust) >= links.support(given, mended, trust), mended)
+
+
+def _trust(labels: Labels, alike: Lookalikes) -> tuple[Floats, Links]:
+    """The chance that each label is right. A right one is near its lookalikes; a wrong one is like anybody's."""
+    trust = np.ones(len(labels.xy))
+    low, high = np.quantile(labels.xy, [0.02, 0.98], axis=0)
+    uniform = 1 / (np.prod(high - low + 20) * len(np.unique(labels.floor)))
+    strangers = [_strangers(alike, draw) for draw in range(8)]
+    for round_ in range(8):
+        links = Links.measured(alike, labels, trust, 0.5 if round_ else 0.3)
+        if round_ == 0:
+            others = (labels[rows] for rows in strangers)
+            usual = np.mean(
+                [links.density(o.xy - labels.xy[:, None], o.floor - labels.floor[:, None]) for o in others], (0, 2)
+            )
+            wrong = (usual + uniform) / 2
+        honest = np.where(links.votes(trust).sum(1) > 0, links.support(labels, labels, trust), 1)
+        wrong_share = 0.1
+        for _ in range(10):
+            trust = 1 / (1 + wrong_share * wrong / ((1 - wrong_share) * honest + 1e-100))
+            wrong_share = np.clip(1 - trust.mean(), 1e-3, 0.5)
+    return trust, links
+
+
+def _strangers(alike: Lookalikes, draw: int = 0) -> Ints:
+    return np.random.default_rng(draw).integers(len(alike.rows), size=alike.rows.shape)
+
+
+def _stretches(walk: Ints, time_ms: Floats) -> Ints:
+    place_in_line = np.argsort(np.lexsort((time_ms, walk)))
+    return np.where(walk < 0, -1, codes(walk, place_in_line // _STRETCH))

@@ -1,0 +1,100 @@
+"""Walks, devices and stretches whose labels are all wrong together, so that their scans vouch for each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from radiotread.core.arrays import Bools, Floats, Ints, members
+from radiotread.fitting.default.grid import stacked
+from radiotread.fitting.default.links import TAIL, Labels, Links
+from radiotread.fitting.default.lookalikes import Lookalikes
+
+_SWEEPS = 5
+# The log-likelihood that a move must gain. A right walk through ground of its own is also drawn towards its
+# neighbours, so the price is high until clear cases show that this survey has shifted walks.
+_PRICE_IF_RARE, _PRICE_IF_COMMON, _COMMON = 17.0, 7.0, 0.1
+_MOST_COUNTED = 40
+_STRAY_DENSITY = 1e-5
+_COVERED_M = 5.0
+
+
+def unshifted(alike: Lookalikes, given: Labels, trust: Floats, unit: Ints) -> tuple[Labels, Bools]:
+    """Move each unit rigidly to where its lookalikes in other units are, if that is far likelier. Also, which moved.
+
+    Units move one at a time, the clearest first. Of two that disagree, the one that the rest bear out then stays.
+    """
+    search = _Search(given, Labels(given.xy.copy(), given.floor.copy()), trust, np.zeros(len(unit), bool))
+    units = [rows for rows in members(unit) if unit[rows[0]] >= 0 and len(rows) > 1]
+    price = _PRICE_IF_RARE
+    for sweep in range(_SWEEPS * (len(units) > 2)):
+        links = Links.measured(alike, search.labels, trust, 0.5 if sweep else 0.35)
+        strain = search.strain(links)
+        suspects = [rows for rows in units if search.moved[rows[0]] or strain[rows].sum() * _say(rows) > price]
+        gains = np.array([search.best_move(links, rows)[0] for rows in suspects])
+        for i in np.argsort(-gains, kind="stable"):
+            search.settle(links, suspects[i], price)
+        if not search.moved.any():
+            break
+        clear = (gains > _PRICE_IF_RARE).sum() - 1
+        price = float(np.interp(clear / len(units), [0, _COMMON], [_PRICE_IF_RARE, _PRICE_IF_COMMON]))
+    return search.labels, search.moved
+
+
+def _say(rows: Ints) -> float:
+    """What one sample of a unit counts for. They err together, so n of them are worth about 2√n."""
+    return float(2 * np.sqrt(min(len(rows), _MOST_COUNTED)) / len(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    given: Labels
+    labels: Labels
+    trust: Floats
+    moved: Bools
+
+    def strain(self, links: Links) -> Floats:
+        """The most that each sample could gain by moving, less what even a right label leaves."""
+        every = np.arange(len(self.trust))
+        votes, miss, storeys = self._pulls(links, every)
+        ideal = _log_density(links, 0 * miss, 0 * storeys)
+        strain: Floats = (votes * (ideal - _log_density(links, miss, storeys) - 0.5)).sum(1)
+        return strain
+
+    def settle(self, links: Links, rows: Ints, price: float) -> None:
+        gain, shift, climb = self.best_move(links, rows)
+        self.moved[rows] = move = gain > price and (climb == 0 or self._covered(rows))
+        self.labels.xy[rows] = self.given.xy[rows] + move * shift
+        self.labels.floor[rows] = self.given.floor[rows] + move * climb
+
+    def best_move(self, links: Links, rows: Ints) -> tuple[float, Floats, int]:
+        """The gain over the given labels, the shift and the change of floor."""
+        links = links[rows]
+        votes, miss, storeys = self._pulls(links, rows)
+        steps, step = np.unique(storeys, return_inverse=True)
+        climb = int(steps[np.bincount(step.ravel(), votes.ravel()).argmax()])
+        shifts = miss[:: -(-len(rows) // 3), :2].reshape(-1, 1, 1, 2)
+        for _ in range(6):
+            pull = votes / (TAIL * links.scale_m**2 + ((miss - shifts) ** 2).sum(-1)) + 1e-300
+            shifts = (np.einsum("snk,nkd->sd", pull, miss) / pull.sum((1, 2))[:, None])[:, None, None]
+        change = _log_density(links, miss - shifts, storeys - climb) - _log_density(links, miss, storeys)
+        gains = (votes * change).sum((1, 2)) * _say(rows)
+        return float(gains.max()), shifts[gains.argmax(), 0, 0], climb
+
+    def _pulls(self, links: Links, rows: Ints) -> tuple[Floats, Floats, Ints]:
+        """The weight of each link, and the way from the given label to its other end."""
+        votes = links.present * self.trust[links.rows] * np.where(self.moved[links.rows], 0.5, 1) / links.scale_m
+        votes *= self.trust[rows, None] / (votes.sum(1, keepdims=True) + 1e-9)
+        others, given = self.labels[links.rows], self.given[rows]
+        return votes, others.xy - given.xy[:, None], others.floor - given.floor[:, None]
+
+    def _covered(self, rows: Ints) -> bool:
+        """Whether others surveyed where a unit claims to be. If none did, it is bound to sound like the next floor."""
+        others = np.isin(self.labels.floor, self.given.floor[rows]) & (self.trust >= 0.5)
+        others[rows] = False
+        tree = KDTree(stacked(self.labels.xy[others], self.labels.floor[others]))
+        return bool(np.mean(tree.query(stacked(self.given.xy[rows], self.given.floor[rows]))[0] < _COVERED_M) > 0.7)
+
+
+def _log_density(links: Links, miss: Floats, storeys: Ints) -> Floats:
+    return np.log(links.density(miss, storeys) + _STRAY_DENSITY)

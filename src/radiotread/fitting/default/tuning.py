@@ -1,0 +1,118 @@
+"""Choosing settings by grouped cross-validation."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from radiotread.core.arrays import Floats, Ints, lengths
+from radiotread.core.model import FLOOR_PENALTY_M, Estimates
+from radiotread.core.readings import Readings
+from radiotread.fitting.default.grid import Grid, stacked
+from radiotread.fitting.default.kriging import Evidence, Settings, build
+from radiotread.models.cues import Blend
+from radiotread.models.fields import Fields
+
+_MOST_JUDGES = 2500
+_COVERED_M = 5.0
+_WORTHWHILE = 0.99  # a smaller gain is chance
+_CAUTION = 0.005  # the share of error that each cue must save to stray a factor of e from its default
+_GAIN_DB, _DEAFNESS_DB, _LOSS = 3.0, 12.0, 0.25
+
+
+def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid, seed: int) -> tuple[Settings, Estimates]:
+    """The settings that place held-out samples best, and where they place them (NaN for those not tried)."""
+    settings, held_out = Settings(), Estimates.blank(len(fold))
+    panels = _panels(evidence, as_read, fold, seed)
+    if not panels:
+        return settings, held_out
+    best = _Trial(panels, grid, settings)
+    best.adjust_blend(2.0, 2.0, 1.5)
+    choices: dict[str, Any] = {"noise": (0.6, 0.06)}
+    if np.ptp(evidence.floor):
+        choices["storey_m"] = (14.0,)
+    if evidence.readings.age_ms.any():
+        choices["memory_ms"] = (10_000.0,)
+    for name, values in choices.items():
+        for value in values:
+            rival = _Trial(panels, grid, replace(best.settings, **{name: value}))
+            rival.adjust_blend(1.5)
+            if rival.cost < best.cost * _WORTHWHILE:
+                best = rival
+                break
+    for panel, fields in zip(panels, best.fields, strict=True):
+        held_out.fill(panel.rows, replace(fields, blend=best.settings.blend).estimate(as_read[panel.rows]))
+    return best.settings, held_out
+
+
+@dataclass(frozen=True, eq=False)
+class _Panel:
+    """Held-out samples that judge a map built from the rest."""
+
+    rows: Ints
+    judges: Evidence
+    rest: Evidence
+
+
+def _panels(evidence: Evidence, as_read: Readings, fold: Ints, seed: int) -> list[_Panel]:
+    trusted = evidence.weight > 0.5
+    points, gap_m = stacked(evidence.xy, evidence.floor), np.zeros(len(fold))
+    folds = np.unique(fold[trusted])
+    if len(folds) < 2:
+        return []
+    for i in folds:
+        gap_m[fold == i] = KDTree(points[trusted & (fold != i)]).query(points[fold == i])[0]
+    # Ground that only the held-out walks cover is covered in the finished map, so errors there would mislead.
+    eligible = np.flatnonzero(trusted & (gap_m <= max(_COVERED_M, np.median(gap_m[trusted]))))
+    eligible = eligible[:: -(-len(eligible) // _MOST_JUDGES)]
+    rng, panels = np.random.default_rng(seed), []
+    for i in np.unique(fold[eligible]):
+        rows = eligible[fold[eligible] == i]
+        judges = replace(evidence[rows], readings=_on_other_phones(as_read[rows], rng))
+        panels.append(_Panel(rows, judges, evidence[np.flatnonzero(fold != i)]))
+    return panels
+
+
+class _Trial:
+    """Maps built with some settings. Each cue is scored once, so that trying a blend needs no new search."""
+
+    def __init__(self, panels: list[_Panel], grid: Grid, settings: Settings) -> None:
+        self.panels, self.settings = panels, settings
+        self.fields: list[Fields] = [build(panel.rest, grid, settings) for panel in panels]
+        self.cues = []
+        for panel, fields in zip(panels, self.fields, strict=True):
+            alone = (replace(fields, blend=Blend(*unit.tolist())) for unit in np.eye(len(Blend())))
+            cues = [one.scores_as_read(panel.judges.readings) for one in alone]
+            self.cues.append((cues[0], np.stack([cue.cells for cue in cues])))
+        self.cost = self._cost(settings.blend)
+
+    def adjust_blend(self, *factors: float) -> None:
+        """Scale all the weights, then each in turn, by each factor or its inverse, keeping what helps."""
+        for factor in factors:
+            for cues in (np.ones(len(Blend())), *np.eye(len(Blend()))):
+                for change in (factor, 1 / factor):
+                    blend = Blend(*(self.settings.blend * change**cues).tolist())
+                    if (cost := self._cost(blend)) < self.cost:
+                        self.settings, self.cost = replace(self.settings, blend=blend), cost
+                        break
+
+    def _cost(self, blend: Blend) -> float:
+        errors: list[Floats] = []
+        for panel, fields, (scores, cues) in zip(self.panels, self.fields, self.cues, strict=True):
+            found = fields.summary(scores._replace(cells=np.tensordot(np.array(blend, np.float32), cues, 1)))
+            judges = panel.judges
+            errors.append(lengths(found.xy - judges.xy) + FLOOR_PENALTY_M * np.abs(found.floor - judges.floor))
+        strayed = np.log(np.divide(blend, Blend()))
+        return float(np.concatenate(errors).mean() * (1 + _CAUTION * (strayed**2).sum()))
+
+
+def _on_other_phones(readings: Readings, rng: np.random.Generator) -> Readings:
+    """A survey's own phones flatter it. The next has another gain, is deaf to more weak emitters, and misses others."""
+    size, rss_dbm = len(readings), readings.rss_dbm
+    deaf_dbm = readings.reduce(np.minimum, rss_dbm) + rng.uniform(-_DEAFNESS_DB, _DEAFNESS_DB, size)
+    # Chance follows the strength and the scan, so that the emitters' names and order change nothing.
+    chance = rng.random(997)[(readings.row * 131 + np.round(rss_dbm).astype(int)) % 997]
+    heard = (rss_dbm >= readings.spread(deaf_dbm)) & (chance >= readings.spread(rng.uniform(0, _LOSS, size)))
+    silent = readings.reduce(np.maximum, heard) == 0
+    return readings.where(heard | silent[readings.row]).shifted(rng.normal(0, _GAIN_DB, size))

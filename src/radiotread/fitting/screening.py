@@ -1,0 +1,132 @@
+"""Which scans and emitters of a survey are fit to learn from, whatever the method."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from radiotread.core.arrays import Bools, Ints, codes, group_quantile, lengths
+from radiotread.core.emitters import normalised
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.scans import Scans
+from radiotread.fitting.groups import walks
+
+LEAST_SCANS, LEAST_PLACES = 10, 3
+MOST_DISTANCE_M = 20_000.0
+_NEAR_DBM, _NEAR_M = -50.0, 15.0  # even in free space, no ordinary emitter is this loud farther away
+_THROTTLED_MS = 20_000
+
+
+def screened(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) -> tuple[Scans, list[str]]:
+    """The usable survey, with what was left out counted in `skipped`, and notes for its user."""
+    if not scans.labelled.any():
+        raise RadiotreadError(
+            f"none of the {len(scans)} scans is labelled: a survey needs x_m and y_m, lat and lon, or waypoints"
+        )
+    scans = _without(scans, ~scans.labelled, "scans without a position")
+    far = lengths(scans.xy - np.quantile(scans.xy, 0.5, axis=0, method="lower")) > MOST_DISTANCE_M
+    scans = _without(scans, far, f"scans labelled over {MOST_DISTANCE_M / 1000:.0f} km from the rest")
+    notes = _throttling(scans)
+    scans = _without(scans, _repeats(scans), "scans that repeat the one before")
+
+    unlisted = _listed(scans, ignore) | (False if only is None else ~_listed(scans, only))
+    scans = _deaf_to(scans, unlisted, "emitters excluded by name")
+    scans = scans.with_emitters(_hearings(scans) > 0)
+    scans = _deaf_to(scans, _hearings(scans) == 1, "emitters seen once")
+    scans = _deaf_to(scans, _travelling(scans), "emitters that move")
+    scans = _without(scans, scans.readings.counts == 0, "scans with no usable reading")
+    if not enough(scans):
+        left_out = "".join(f"; left out: {count} {reason}" for reason, count in scans.skipped.items())
+        raise RadiotreadError(
+            f"{len(scans)} usable scans at {_places(scans)} places were accepted, and a map needs at least "
+            f"{LEAST_SCANS} at {LEAST_PLACES} places{left_out}"
+        )
+    if np.linalg.eigvalsh(np.cov(scans.xy.T))[0] < 0.01:
+        notes.append("All labels lie on one line, so fixes will too. Survey beside it to place devices off it.")
+    return scans, notes
+
+
+def enough(scans: Scans) -> bool:
+    return len(scans) >= LEAST_SCANS and _places(scans) >= LEAST_PLACES
+
+
+def canonical_order(scans: Scans) -> Ints:
+    """An order that depends on what the scans hold, and not on their order in a file or their emitters' names."""
+    readings = scans.readings
+    total = np.bincount(readings.row, readings.rss_dbm.round(1) ** 2, len(scans)).round(2)
+    return np.lexsort((total, *scans.xy.T, scans.floor, scans.time_ms, codes(scans.walk_id, scans.device)))
+
+
+def _places(scans: Scans) -> int:
+    return len(np.unique(codes(scans.floor, *scans.xy.round(1).T)))
+
+
+def _without(scans: Scans, dropped: Bools, reason: str) -> Scans:
+    return _counted(scans[~dropped], dropped, reason) if dropped.any() else scans
+
+
+def _deaf_to(scans: Scans, dropped: Bools, reason: str) -> Scans:
+    return _counted(scans.with_emitters(~dropped), dropped, reason) if dropped.any() else scans
+
+
+def _counted(scans: Scans, dropped: Bools, reason: str) -> Scans:
+    return replace(scans, skipped=scans.skipped | {reason: scans.skipped.get(reason, 0) + int(dropped.sum())})
+
+
+def _listed(scans: Scans, names: Collection[str]) -> Bools:
+    return scans.numbered_by({normalised(name): 0 for name in names}) == 0
+
+
+def _hearings(scans: Scans) -> Ints:
+    return np.bincount(scans.readings.emitter, minlength=len(scans.emitters))
+
+
+def _repeats(scans: Scans) -> Bools:
+    """Scans with exactly the readings of the same radio's previous one: a cached result under a new time."""
+    readings = scans.readings
+    radio = readings.reduce(np.maximum, scans.bluetooth[readings.emitter])
+    order = canonical_order(scans)
+    order = order[np.argsort(radio[order], kind="stable")]
+    salt = np.random.default_rng(0).integers(2**30, size=len(scans.emitters))
+    content = np.bincount(readings.row, salt[readings.emitter] * np.round(readings.rss_dbm * 10.0), len(scans))
+    walk = walks(scans)
+    # Without times, or with so few readings that they can recur by chance, the label has to repeat too.
+    loose = (walk < 0) | np.isnan(scans.time_ms) | (readings.counts < 5)
+    key = codes(content, walk, np.where(loose, codes(scans.floor, *scans.xy.T), -1))
+    repeats = np.zeros(len(scans), bool)
+    repeats[order[1:]] = key[order[1:]] == key[order[:-1]]
+    return repeats & (readings.counts > 0)
+
+
+def _throttling(scans: Scans) -> list[str]:
+    wifi = scans.readings.reduce(np.maximum, ~scans.bluetooth[scans.readings.emitter]) > 0
+    walked = scans[wifi & (scans.walk_id != "") & np.isfinite(scans.time_ms)]
+    if not len(walked):
+        return []
+    fresh = walked[~_repeats(walked)]
+    walk = walks(fresh)
+    order = np.lexsort((fresh.time_ms, walk))
+    gaps_ms = np.diff(fresh.time_ms[order])[np.diff(walk[order]) == 0]
+    if not len(gaps_ms) or np.median(gaps_ms) < _THROTTLED_MS:
+        return []
+    return [
+        f"Walks have a new Wi-Fi scan only every {np.median(gaps_ms) / 1000:.0f} s, which looks like Android's scan "
+        "throttling. Turn it off in the developer options while surveying."
+    ]
+
+
+def _travelling(scans: Scans) -> Bools:
+    """Emitters that are nearly always loud, and in places far apart or along a single walk: hotspots."""
+    readings, size = scans.readings, len(scans.emitters)
+    loud = readings.where(readings.rss_dbm >= _NEAR_DBM)
+    count = np.bincount(loud.emitter, minlength=size)
+    xy = scans.xy[loud.row]
+    centre = np.column_stack([group_quantile(loud.emitter, axis, size) for axis in xy.T])
+    away_m = group_quantile(loud.emitter, lengths(xy - centre[loud.emitter]), size)
+    walk = walks(scans)
+    first, last = np.full(size, len(scans)), np.full(size, -1)
+    np.minimum.at(first, readings.emitter, walk[readings.row])
+    np.maximum.at(last, readings.emitter, walk[readings.row])
+    carried = (first == last) & (first >= 0) & (walk.max() >= 2) & (away_m > 1)
+    moving: Bools = (count >= 4) & (count > 0.7 * _hearings(scans)) & ((away_m > _NEAR_M) | carried)
+    return moving

@@ -1,0 +1,140 @@
+"""The default model: signal fields on a grid, searched coarse to fine."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from radiotread.core.arrays import Floats, Ints, members, ranges
+from radiotread.core.model import Estimates
+from radiotread.core.readings import Readings
+from radiotread.models.cues import FAINT_DBM, Blend, Features, Scorer, Tile
+
+TILE_CELLS = 96
+IMPOSSIBLE = -1e9
+_MOST_TILES = 6
+_RIVAL_SHARE = 0.75  # a tile is searched if its outline scores this share of the best
+_TELLING_SHARE = 0.3  # the coarse search uses the readings with this share of the scan's strongest
+_ODD_GAIN_DB = 7.0
+_BATCH = 4096
+
+
+class Scores(NamedTuple):
+    """For each scan, a shortlist of tiles and the log-likelihood of each of their cells."""
+
+    tiles: Ints  # (scans, tiles)
+    cells: Floats  # (scans, tiles, cells); IMPOSSIBLE where there is no cell or it was not searched
+    match: Floats
+    gain_db: Floats  # how much higher than the map the scan reads at its best cell
+
+
+@dataclass(frozen=True, eq=False)
+class Fields:
+    tiles: tuple[Tile, ...]
+    outline: Floats  # (emitters, tiles): the most that an emitter takes of any cell's unit pattern
+    emphasis: Floats
+    memory_ms: float
+    step_m: float
+    blend: Blend
+
+    def estimate(self, readings: Readings) -> Estimates:
+        if len(readings) > _BATCH:
+            estimates = Estimates.blank(len(readings))
+            for start in range(0, len(readings), _BATCH):
+                estimates.fill(rows := slice(start, start + _BATCH), self.estimate(readings[rows]))
+            return estimates
+        return self.summary(self.scores(readings))
+
+    def surface(self, emitter: int) -> tuple[Floats, Ints, Floats]:
+        parts = [np.empty((0, 4))]
+        for tile in self.tiles:
+            for row in np.flatnonzero(tile.emitters == emitter):
+                cells = np.column_stack([tile.xy, np.full(len(tile.xy), tile.floor), FAINT_DBM + tile.level[row]])
+                parts.append(cells[tile.presence[row] > 0.05])
+        cells = np.concatenate(parts)
+        return cells[:, :2], cells[:, 2].astype(int), cells[:, 3]
+
+    def scores(self, readings: Readings, tries: int = 2) -> Scores:
+        """A scan that reads far above or below the map is scored again with that gain removed."""
+        scores = self.scores_as_read(readings)
+        odd = np.flatnonzero(np.abs(scores.gain_db) > _ODD_GAIN_DB)
+        if tries and len(odd):
+            gain_db = scores.gain_db[odd]
+            again = self.scores(readings[odd].shifted(-gain_db), tries - 1)
+            for column, values in zip(scores, again, strict=True):
+                column[odd] = values
+            scores.gain_db[odd] += gain_db
+        return scores
+
+    def scores_as_read(self, readings: Readings) -> Scores:
+        features = Features.of(readings, self.emphasis, self.memory_ms)
+        tiles, bounds = self._shortlist(features)
+        cells = np.full((*tiles.shape, TILE_CELLS), IMPOSSIBLE, np.float32)
+        gain_db = np.zeros(tiles.shape, np.float32)
+        row, rank = np.nonzero(bounds >= _RIVAL_SHARE * bounds[:, :1])
+        tile = tiles[row, rank]
+        for visits in members(tile):
+            rows, ranks = row[visits], rank[visits]
+            picked = ranges(readings.offsets[rows], readings.counts[rows])
+            found, gain_db[rows, ranks] = self._scorer(int(tile[visits[0]])).scores(features, rows, picked)
+            cells[rows, ranks, : found.shape[1]] = found
+        best = cells.reshape(len(cells), -1).argmax(1) // TILE_CELLS
+        return Scores(tiles, cells, bounds[:, 0] / features.pattern_length, gain_db[np.arange(len(best)), best])
+
+    def _shortlist(self, features: Features) -> tuple[Ints, Floats]:
+        """The best few tiles for each scan, by a cheap bound on how well any of their cells can match."""
+        readings, pattern = features.readings, features.pattern
+        starts = readings.offsets[:-1]
+        telling = np.flatnonzero(pattern >= readings.spread(_TELLING_SHARE * np.maximum.reduceat(pattern, starts)))
+        terms = self.outline.take(readings.emitter.take(telling), 0)
+        terms *= pattern.take(telling)[:, None]
+        bounds = np.add.reduceat(terms, telling.searchsorted(starts))
+        tiles = np.argsort(-bounds, 1)[:, :_MOST_TILES]
+        return tiles, bounds[np.arange(len(tiles))[:, None], tiles]
+
+    def summary(self, scores: Scores) -> Estimates:
+        """The likeliest floor, and the mean and spread of the posterior on it."""
+        scans = np.arange(len(scores.tiles))
+        # The cut-off keeps the exponential clear of denormal numbers, which are slow.
+        posterior = np.exp(np.maximum(scores.cells - scores.cells.max((1, 2), keepdims=True), -60))
+        moments = (posterior[:, :, None] @ self._moments[scores.tiles])[:, :, 0].astype(float)
+        mass, floors = moments[..., 0], self.floors[scores.tiles]
+        together = floors[:, :, None] == floors[:, None]
+        best = (together * mass[:, None]).sum(2).argmax(1)
+        on_floor = together[scans, best]
+        floor_mass = (mass * on_floor).sum(1)
+        share = on_floor / floor_mass[:, None]
+        centres = self._centres[scores.tiles]
+        xy = (share[..., None] * (mass[..., None] * centres + moments[..., 1:3])).sum(1)
+        away = centres - xy[:, None]
+        squares = moments[..., 3] + (away * (2 * moments[..., 1:3] + mass[..., None] * away)).sum(2)
+        spread_m = np.sqrt(np.abs((share * squares).sum(1)))
+        return Estimates(xy, floors[scans, best], floor_mass / mass.sum(1), spread_m, scores.match)
+
+    @cached_property
+    def floors(self) -> Ints:
+        return np.array([tile.floor for tile in self.tiles])
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return np.array([tile.xy.mean(0) for tile in self.tiles])
+
+    @cached_property
+    def _moments(self) -> Floats:
+        """1, x, y and x² + y² of each cell, about its tile's centre so that float32 will do."""
+        moments = np.zeros((len(self.tiles), TILE_CELLS, 4), np.float32)
+        for table, tile, centre in zip(moments, self.tiles, self._centres, strict=True):
+            xy = tile.xy - centre
+            table[: len(xy)] = np.column_stack([np.ones(len(xy)), xy, (xy**2).sum(1)])
+        return moments
+
+    @cached_property
+    def _scorers(self) -> dict[int, Scorer]:
+        return {}
+
+    def _scorer(self, tile: int) -> Scorer:
+        """Made on first use, so that a process that locates one scan prepares only the tiles it needs."""
+        if tile not in self._scorers:
+            self._scorers[tile] = Scorer(self.tiles[tile], self.blend, len(self.emphasis))
+        return self._scorers[tile]

@@ -1,0 +1,126 @@
+"""The map file: an uncompressed .npz of arrays, and a JSON manifest that says how they fit together."""
+
+import json
+import zipfile
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import cache
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import shapely
+
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.files import replacing
+
+FORMAT_VERSION = 1
+
+# The only types that a file can name. Their names and fields are part of the format.
+_MODULES = {
+    "core.calibration": ["Calibration"],
+    "core.frames": ["Frame"],
+    "core.places": ["Places"],
+    "core.readings": ["Readings"],
+    "core.scans": ["Scans"],
+    "core.venue": ["Floor", "Plan", "Venue"],
+    "models.cues": ["Blend", "Tile"],
+    "models.fields": ["Fields"],
+    "models.neighbours": ["Neighbours"],
+    "models.polynomials": ["Polynomials", "Surfaces"],
+    "models.subareas": ["Subarea", "Subareas"],
+    "radio_map": ["Layer", "RadioMap", "Samples"],
+}
+_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
+
+Stored = TypeVar("Stored")
+
+
+def save(value: object, path: str | PathLike[str]) -> None:
+    arrays: dict[str, Any] = {}
+
+    def keep(array: Any) -> str:
+        arrays[key := str(len(arrays))] = array
+        return key
+
+    manifest = json.dumps({"format": "radiotread", "version": FORMAT_VERSION, "content": _encoded(value, keep)})
+    with replacing(path) as file:
+        np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), allow_pickle=False, **arrays)
+
+
+def load(kind: type[Stored], path: str | PathLike[str]) -> Stored:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > Path(path).stat().st_size:
+                raise ValueError("it unpacks to more than its size")
+
+            @cache
+            def fetch(key: str) -> Any:
+                with archive.open(f"{key}.npy") as member:
+                    array = np.lib.format.read_array(member, allow_pickle=False)
+                array.flags.writeable = False
+                return array
+
+            manifest = json.loads(fetch("manifest").tobytes())
+            if manifest["version"] > FORMAT_VERSION:
+                raise RadiotreadError(
+                    f"{path} has map format {manifest['version']}, newer than this release's {FORMAT_VERSION}: "
+                    "upgrade radiotread"
+                )
+            value = _decoded(manifest["content"], fetch)
+            if not isinstance(value, kind):
+                raise ValueError("it holds something else")
+            return value
+    except RadiotreadError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise RadiotreadError(f"cannot read the map {path}: {error.strerror}") from None
+    except Exception as error:  # zipfile, NumPy, JSON and GEOS each fail in several ways of their own
+        raise RadiotreadError(f"{path} is not a radio map, or is truncated or damaged ({error})") from None
+
+
+def _encoded(value: Any, keep: Callable[[Any], str]) -> Any:
+    """A plain JSON value, or a list whose first item tells the type."""
+    match value:
+        case np.generic():
+            return value.item()
+        case None | bool() | int() | float() | str():
+            return value
+        case np.ndarray() if value.dtype == object:
+            numbers: dict[str, int] = {}
+            used = np.array([numbers.setdefault(text, len(numbers)) for text in value.tolist()], np.int32)
+            return ["texts", list(numbers), keep(used)]
+        case np.ndarray():
+            return ["array", keep(value)]
+        case bytes():
+            return ["bytes", keep(np.frombuffer(value, np.uint8))]
+        case shapely.Geometry():
+            return ["geometry", keep(np.frombuffer(value.wkb, np.uint8))]
+        case dict():
+            return ["dict", {key: _encoded(item, keep) for key, item in value.items()}]
+        case tuple() if type(value) is tuple:
+            return ["tuple", [_encoded(item, keep) for item in value]]
+    names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
+    if type(value).__name__ not in _MODULE_OF:
+        raise TypeError(f"{type(value).__name__} is not part of the map format")
+    return [type(value).__name__, {name: _encoded(getattr(value, name), keep) for name in names}]
+
+
+def _decoded(stored: Any, fetch: Callable[[str], Any]) -> Any:
+    match stored:
+        case ["texts", texts, key]:
+            return np.array([str(text) for text in texts], object)[fetch(key)]
+        case ["array", key]:
+            return fetch(key)
+        case ["bytes", key]:
+            return fetch(key).tobytes()
+        case ["geometry", key]:
+            return shapely.from_wkb(fetch(key).tobytes())
+        case ["tuple", items]:
+            return tuple(_decoded(item, fetch) for item in items)
+        case [name, items]:
+            kind = dict if name == "dict" else getattr(import_module(f"radiotread.{_MODULE_OF[name]}"), name)
+            return kind(**{key: _decoded(item, fetch) for key, item in items.items()})
+    return stored
