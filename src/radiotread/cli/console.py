@@ -1,0 +1,76 @@
+"""What a command shows: data on stdout, all else on stderr. Users' text is never markup or a terminal escape."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelt out."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def say(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def say_left_out(skipped: Mapping[str, int], notes: Iterable[str] = ()) -> None:
+    for reason, count in skipped.items():
+        say(f"Left out: {count:,} x {reason}")
+    for note in notes:
+        say(f"Note: {note}")
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def print_csv(table: "pl.DataFrame") -> None:
+    from radiotread.formats.writing import without_formulas
+
+    text = without_formulas(table).write_csv()
+    if sys.stdout.isatty():
+        print("\n".join(map(printable, text.split("\n"))), end="")
+    else:
+        sys.stdout.buffer.write(text.encode())
+    sys.stdout.flush()
+
+
+@contextmanager
+def progress(first_stage: str) -> Iterator[None]:
+    """Show the stages that the library logs: as a spinner on a terminal, else as a line each."""
+    log = logging.getLogger("radiotread")
+    with ExitStack() as stack:
+        handler = _Stages(stack.enter_context(_spinner()) if sys.stderr.isatty() else say)
+        stack.callback(log.setLevel, log.level)
+        stack.callback(log.removeHandler, handler)
+        log.setLevel(logging.INFO)
+        log.addHandler(handler)
+        log.info(first_stage)
+        yield
+
+
+class _Stages(logging.Handler):
+    def __init__(self, show: Callable[[str], None]) -> None:
+        super().__init__()
+        self.show = show
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.show(record.getMessage())
+
+
+@contextmanager
+def _spinner() -> Iterator[Callable[[str], None]]:
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        task = display.add_task("")
+        yield lambda stage: display.update(task, description=printable(stage))

@@ -1,0 +1,48 @@
+"""`radiotread fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from radiotread.cli import console
+from radiotread.cli.options import Inputs, Json, Reader, Seed, Venues, reading
+from radiotread.cli.outputs import check_outputs
+
+
+@reading
+def fit(
+    reader: Reader,
+    inputs: Inputs,
+    output: Annotated[Path, Option("-o", "--output", metavar="MAP", help="Where to write the map.")],
+    venue: Venues = None,
+    method: Annotated[
+        str, Option(metavar="NAME", help="default, swsample, fgrid, sgrid, sraw, scluster or wknn.")
+    ] = "default",
+    samples: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", help="Write each sample's reliability and corrected position (.csv, .parquet, .geojson)."
+        ),
+    ] = None,
+    only: Annotated[list[str] | None, Option(metavar="EMITTER", help="Use no other emitters. May be repeated.")] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="EMITTER", help="Leave this one out. May be repeated.")] = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Fit a radio map on labelled scans."""
+    import radiotread
+    from radiotread.formats.writing import check_format, write_table
+
+    check_outputs(output, samples, inputs=[*inputs, *(venue or ())])
+    if samples:
+        check_format(samples, georeferenced=True)
+    with console.progress("Reading"):
+        scans, building = reader.scans(inputs), reader.venue(venue)
+        if samples:
+            check_format(samples, georeferenced=scans.frame is not None)
+        radio_map = radiotread.fit(scans, building, method, only=only or None, ignore=ignore or (), seed=seed)
+        radio_map.save(output)
+        if samples:
+            write_table(radio_map.samples.to_polars(), samples)
+    console.say_left_out(radio_map.samples.scans.skipped, radio_map.notes)

@@ -1,0 +1,34 @@
+"""`radiotread locate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from radiotread.cli import console
+from radiotread.cli.options import Inputs, Json, MapPath, Reader, reading
+from radiotread.cli.outputs import check_outputs, deliver
+
+
+@reading
+def locate(
+    reader: Reader,
+    map_path: MapPath,
+    inputs: Inputs,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FIXES", help="A .csv, .parquet or .geojson file, not stdout.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Locate each scan on a map."""
+    import radiotread
+    from radiotread.formats.writing import check_format
+
+    check_outputs(output, inputs=[map_path, *inputs])
+    radio_map = radiotread.RadioMap.load(map_path)
+    if output:
+        check_format(output, georeferenced=radio_map.frame is not None)
+    with console.progress("Locating"):
+        scans = reader.scans(inputs)
+        fixes = radiotread.locate(radio_map, scans)
+    deliver(fixes, scans.skipped, output, as_json)

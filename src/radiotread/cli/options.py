@@ -1,0 +1,88 @@
+"""The arguments and options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from radiotread.core.errors import RadiotreadError
+
+if TYPE_CHECKING:
+    from radiotread.core.scans import Scans
+    from radiotread.core.venue import Venue
+
+MapPath = Annotated[Path, Argument(metavar="MAP", help="A map made by `fit`.")]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Files or folders of scans, in any known format.")]
+Venues = Annotated[
+    list[Path] | None,
+    Option("--venue", metavar="PATH", help="Plans, rooms, walkable area or anchors. May be repeated."),
+]
+Report = Annotated[Path | None, Option("-o", "--output", metavar="REPORT", help="Also write an .html report.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all random choices.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+class RssUnit(StrEnum):
+    dbm = "dbm"
+    negated = "negated"
+    percent = "percent"
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads input as the user's options say. Its fields become options of every command marked `@reading`."""
+
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            "--column", "--columns", metavar="ROLE=HEADER", help="Name a column, as in rss_dbm=Pegel. May be repeated."
+        ),
+    ] = None
+    rss_unit: Annotated[RssUnit | None, Option(help="The unit of signal strength, if it cannot be told.")] = None
+    not_heard: Annotated[float | None, Option(metavar="VALUE", help="The value that means 'not heard'.")] = None
+    time_format: Annotated[
+        str | None, Option(metavar="FORMAT", help="s, ms, us, ns, excel, or a pattern such as '%d/%m/%Y %H:%M'.")
+    ] = None
+    floor_height_m: Annotated[
+        float | None, Option(metavar="METRES", help="Turn a column of heights into floors this far apart.")
+    ] = None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """For any reader in `radiotread.formats`."""
+        columns = {}
+        for pair in self.columns or ():
+            role, equals, columns[role] = pair.partition("=")
+            if not equals:
+                raise RadiotreadError(f"--column takes ROLE=HEADER, as in rss_dbm=Pegel, and not {pair!r}")
+        return {name: value for name, value in vars(self).items() if value is not None} | {"columns": columns}
+
+    def scans(self, paths: list[Path]) -> "Scans":
+        from radiotread.formats import read
+
+        return read(*paths, **self.keywords)
+
+    def venue(self, paths: list[Path] | None) -> "Venue | None":
+        from radiotread.formats import read_venue
+
+        return read_venue(*paths, **self.keywords) if paths else None
+
+
+def reading(command: Callable[..., None]) -> Callable[..., None]:
+    """Show a command's `reader` parameter to the user as the fields of `Reader`."""
+    shared = inspect.signature(Reader).parameters
+    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reader"]
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        command(reader=Reader(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -1,0 +1,69 @@
+"""Checking where results will go before the work starts, and sending them there."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from radiotread.cli import console
+from radiotread.core.errors import RadiotreadError
+
+if TYPE_CHECKING:
+    from radiotread.core.fixes import Fixes
+
+_NEVER_READ = (".radiomap", ".html")  # so these can be written again inside an input folder
+
+
+def check_outputs(*outputs: Path | None, inputs: Sequence[Path]) -> None:
+    """Refuse what cannot be written, or would replace an input or another output."""
+    taken = set()
+    for path in filter(None, outputs):
+        target = path.resolve()
+        if problem := "it is given for two outputs" if target in taken else _problem(target, inputs):
+            raise RadiotreadError(f"cannot write {path}: {problem}")
+        taken.add(target)
+
+
+def check_report(path: Path | None, inputs: Sequence[Path]) -> None:
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise RadiotreadError(f"cannot write {path}: a report's name ends with .html")
+    check_outputs(path, inputs=inputs)
+
+
+def deliver(fixes: "Fixes", skipped: dict[str, int], output: Path | None, as_json: bool) -> None:
+    """Send fixes to a file or to stdout, and account for the rows that have none."""
+    from collections import Counter
+
+    from radiotread.formats.writing import write_table
+
+    table, found, missing = fixes.to_polars(), int(fixes.found.sum()), Counter(fixes.reason[~fixes.found].tolist())
+    if output:
+        write_table(table, output)
+        if as_json:
+            summary = {"output": str(output), "rows": len(fixes), "fixes": found}
+            console.print_json(summary | {"no_fix": missing, "left_out": skipped})
+    elif as_json:
+        console.print_json(table.to_dicts())
+    else:
+        console.print_csv(table)
+    console.say_left_out(skipped)
+    for reason, count in missing.most_common():
+        console.say(f"No fix: {count:,} x {reason}")
+    console.say(f"Located {found:,} of {len(fixes):,}" + (f" and wrote {output}" if output else ""))
+
+
+def _problem(target: Path, inputs: Sequence[Path]) -> str | None:
+    if not target.parent.is_dir():
+        return f"there is no folder {target.parent}"
+    if not os.access(target.parent, os.W_OK):
+        return "its folder is not writable"
+    if not target.exists():
+        return None
+    if not target.is_file():
+        return "it is not a regular file"
+    for source in filter(Path.exists, inputs):
+        if target.samefile(source):
+            return "it is one of the inputs; choose another name"
+        if source.resolve() in target.parents and target.suffix.lower() not in _NEVER_READ:
+            return f"it is in the input folder {source}; remove it or write elsewhere"
+    return None
