@@ -1,7 +1,9 @@
 """From readings as they were written to one clean reading for each emitter in each scan."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -17,9 +19,11 @@ from radiotread.core.scans import Scans
 from radiotread.formats.cells import strings
 from radiotread.formats.context import Context
 
-OPTED_OUT = "network opted out with _nomap"
+_OPTED_OUT = "network opted out with _nomap"
 _WINDOW_MS = 1000
-_NO_NAME = {"nan", "none", "null", "n/a", "#n/a"}
+_OLDEST_MS = 1e12
+_NUMBER = re.compile(r"\s*(\d([.,]\d+)?[eE]\+\d+|\d{7,11}(\.0)?)\s*")
+_NO_NAME = {"", "nan", "none", "null", "n/a", "#n/a"}
 _normalised = lru_cache(1 << 16)(normalised)  # the files of one site share most of their addresses
 
 
@@ -39,16 +43,32 @@ class Heard:
 
 def coded(column: pl.Series) -> tuple[Ints, list[str]]:
     """An index for each cell, and the distinct texts that it points into."""
-    column = strings(column).fill_null("")
-    names = column.unique()
+    dtype = column.dtype
+    if not isinstance(dtype, pl.Categorical) or dtype.categories.is_global():
+        dtype = pl.Categorical(pl.Categories.random())
+        column = strings(column).cast(dtype)
+    names = [name or "" for name in dtype.categories]
     limits.check(len(names), limits.EMITTERS, "emitters")
-    return column.cast(pl.Enum(names)).to_physical().to_numpy(), names.to_list()
+    code = column.to_physical()
+    return (code.fill_null(len(names)) if code.has_nulls() else code).to_numpy(), [*names, ""]
 
 
 def note_opt_outs(ssid: pl.Series, emitter: pl.Series, context: Context) -> None:
     opted_out = strings(ssid).str.contains(r'(?i)_nomap["\s]*$')
     if opted_out.any():
         context.opted_out.update(map(normalised, strings(emitter).filter(opted_out).drop_nulls().unique()))
+
+
+def without_opt_outs(scans: Scans, context: Context) -> Scans:
+    """An address that opts out once is dropped wherever it appears, under whatever network name."""
+    if not context.opted_out or context.opted_out.isdisjoint(scans.emitters.tolist()):
+        return scans
+    kept = scans.with_emitters(np.array([name not in context.opted_out for name in scans.emitters.tolist()]))
+    return also_skipped(kept, {_OPTED_OUT: len(scans.readings.emitter) - len(kept.readings.emitter)})
+
+
+def also_skipped(scans: Scans, more: Mapping[str, int]) -> Scans:
+    return replace(scans, skipped=dict(Counter(scans.skipped) + Counter(more)))
 
 
 def window_end_ms(time_ms: Floats) -> Floats:
@@ -59,16 +79,14 @@ def window_end_ms(time_ms: Floats) -> Floats:
 
 def cleaned(heard: Heard, size: int, context: Context, **per_scan: Any) -> Scans:
     """`size` scans, some perhaps empty. Each reading left out is counted under one reason."""
-    spelt = ["" if (name := _normalised(raw)) in _NO_NAME else name for raw in heard.names]
-    names = sorted({"", *spelt})
-    limits.check(len(names) - 1, limits.EMITTERS, "emitters")
+    spelt = list(map(_normalised, heard.names))
+    names = sorted(set(spelt) - _NO_NAME)
     index = {name: i for i, name in enumerate(names)}
-    emitter, rss = np.array([index[name] for name in spelt], np.int32).take(heard.emitter), heard.rss_dbm
+    emitter, rss = np.array([index.get(name, -1) for name in spelt], np.int32)[heard.emitter], heard.rss_dbm
 
     kept = np.ones(len(rss), bool)
     faults = {
-        "blank or hidden address": emitter == 0,
-        OPTED_OUT: np.isin(emitter, [index[name] for name in context.opted_out & index.keys()]),
+        "blank or hidden address": emitter < 0,
         "marked as not heard": heard.unheard,
         "signal strength missing or not a number": np.isnan(rss),
         "signal strength out of range": (rss >= 0) | (rss < WEAKEST_DBM),
@@ -80,7 +98,7 @@ def cleaned(heard: Heard, size: int, context: Context, **per_scan: Any) -> Scans
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
     scan: Ints = heard.scan[rows]
     emitter, rss = emitter[rows], rss[rows]
-    age = None if heard.age_ms is None else np.fmin(np.fmax(heard.age_ms[rows], 0), 1e12)
+    age = None if heard.age_ms is None else _plausible(heard.age_ms[rows])
     bluetooth, used = np.zeros((2, len(names)), bool)
     used[emitter] = True
     if heard.bluetooth is not None:
@@ -93,15 +111,14 @@ def cleaned(heard: Heard, size: int, context: Context, **per_scan: Any) -> Scans
         packet = np.zeros(len(pair), bool) if heard.packet is None else heard.packet[rows]
         first, rss = _merged(pair, rss, age, packet, context)
         scan, emitter, age = scan[first], emitter[first], None if age is None else age[first]
-    readings = Readings.from_rows(size, scan, (np.cumsum(used, dtype=np.int32) - 1).take(emitter), rss, age)
-    return Scans.of(
-        readings, np.array(names, object)[used], bluetooth=bluetooth[used], skipped=dict(context.skipped), **per_scan
-    )
+    readings = Readings.from_rows(size, scan, emitter, rss, age)
+    scans = Scans.of(readings, names, bluetooth=bluetooth, skipped=dict(context.skipped), **per_scan)
+    return scans if used.all() else scans.with_emitters(used)
 
 
 def refuse_rounded(names: list[str]) -> None:
     """A spreadsheet takes an address of digits alone, or with one E, for a number, and the address is lost."""
-    suspects = [name for name in names if re.fullmatch(r"\s*(\d([.,]\d+)?[eE]\+\d+|\d{7,11}(\.0)?)\s*", name)]
+    suspects = list(filter(_NUMBER.fullmatch, names))
     addresses = suspects and any(re.fullmatch(r"\s*[0-9a-fA-F]{12}\s*", name) for name in names)
     if damaged := [name for name in suspects if addresses or "+" in name]:
         raise RadiotreadError(
@@ -110,13 +127,21 @@ def refuse_rounded(names: list[str]) -> None:
         )
 
 
+def _plausible(age_ms: Floats) -> Floats:
+    """An age that is unknown or negative is 0."""
+    if age_ms.min(initial=0) >= 0 and age_ms.max(initial=0) <= _OLDEST_MS:
+        return age_ms
+    return np.fmin(np.fmax(age_ms, 0), _OLDEST_MS)
+
+
 def _merged(pair: Ints, rss: Floats, age: Floats | None, packet: Bools, context: Context) -> tuple[Ints, Floats]:
     """The reading kept of each pair, and its strength: the mean of packets, else the freshest, then the strongest."""
-    order = np.argsort(pair, kind="stable")
+    order = np.argsort(pair)
     starts = np.flatnonzero(np.diff(pair[order], prepend=-1))
     counts, averaged = np.diff(starts, append=len(pair)), packet[order[starts]]
-    if repeats := (counts - 1)[~averaged].sum():
-        context.skip("emitter repeated within a scan", repeats)
-        order = np.lexsort((-rss, pair) if age is None else (-rss, age, pair))
+    context.skip("emitter repeated within a scan", (counts - 1)[~averaged].sum())
+    contested = ((counts > 1) & ~averaged).repeat(counts)
+    rivals = order[contested]
+    order[contested] = rivals[np.lexsort([key[rivals] for key in (-rss, age, pair) if key is not None])]
     first = order[starts]
-    return first, np.where(averaged, np.add.reduceat(rss[order], starts) / counts, rss[first])
+    return first, np.where(averaged, np.add.reduceat(rss[order], starts, dtype=float) / counts, rss[first])

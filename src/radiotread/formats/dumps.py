@@ -72,7 +72,7 @@ def read_json(text: bytes, context: Context) -> Scans:
 
 def read_anyplace(text: bytes, context: Context) -> Scans:
     context.note("format", "Anyplace log")
-    rows = split(text, " ", dict.fromkeys(_ANYPLACE_FIELDS, pl.String), quoted=False, comment="#")
+    rows = split(text, " ", dict.fromkeys(_ANYPLACE_FIELDS, pl.String), quote_char=None, comment_prefix="#")
     rows = rows.filter(rows["time_ms"].is_not_null())
     context.skip("damaged record", rows["floor"].null_count())
     # The layout is fixed, whatever the caller's tables use.

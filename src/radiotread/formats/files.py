@@ -11,6 +11,7 @@ from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
+import numpy as np
 from charset_normalizer import from_bytes
 
 from radiotread.core import limits
@@ -22,6 +23,7 @@ PATH_TYPES = (str, PathLike)
 
 ZIP, PARQUET = b"PK\x03\x04", b"PAR1"
 _GZIP = b"\x1f\x8b"
+_HEAD_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 24
 # zipfile raises RuntimeError for a password or an unknown method, and ValueError for a damaged name or offset.
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
@@ -48,6 +50,15 @@ def contents(path: Path) -> bytes:
         return _bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), limits.UNPACKED_BYTES, "unpacked bytes")
     except _DAMAGED as error:
         raise RadiotreadError(f"the gzip file is damaged or cut short ({error})") from None
+
+
+def plain_head(path: Path) -> bytes | None:
+    """The start of a large ASCII file, which needs no decoding and so no copy in memory. None for any other."""
+    if not _HEAD_BYTES < path.stat().st_size <= limits.FILE_BYTES:
+        return None
+    data = np.memmap(path, mode="r")
+    head = data[:_HEAD_BYTES].tobytes()
+    return head if head.isascii() and b"\0" not in head and head.count(b"\n") > 100 and data.max() < 128 else None
 
 
 def unzipped(data: bytes, wanted: Callable[[PurePosixPath], object]) -> dict[str, bytes]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, lengths
+from radiotread.core.arrays import Floats, Ints, lengths
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame
 from radiotread.formats.cells import BLANKS
+from radiotread.formats.cleaning import coded
 from radiotread.formats.columns import key
 from radiotread.formats.context import Context
 from radiotread.formats.table import Table
@@ -16,6 +17,7 @@ from radiotread.formats.table import Table
 ROLES = ("x_m", "y_m", "z_m", "lat", "lon", "floor")
 _GROUND = r"g|gf|g/f|eg|ground( ?floor)?"
 _SITE_DEGREES = 0.05  # about 5 km: no site is wider in degrees, and none is so small in metres
+_SAMPLE = 1000
 _EARTH_M = 4.1e7
 _LOWEST_STOREY_M = 2.0
 
@@ -63,7 +65,7 @@ def from_degrees(lat: Floats, lon: Floats) -> tuple[Floats, Frame | None]:
 def _positions(table: Table) -> tuple[Floats, Frame | None]:
     context, told = table.context, {key(header) for header in table.context.columns.values()}
     pairs = [pair for pair in (("x_m", "y_m"), ("lon", "lat")) if pair[0] in table or pair[1] in table]
-    pairs = [pair for pair in pairs if any(_filled(table, role).any() for role in pair)]
+    pairs = [pair for pair in pairs if table.filled(pair[0]).any() or table.filled(pair[1]).any()]
     if not pairs:
         context.note("positions", "none")
         return np.full((len(table), 2), np.nan), None
@@ -76,16 +78,16 @@ def _positions(table: Table) -> tuple[Floats, Frame | None]:
     if _in_degrees(xy, pair[0] == "lon", key(east) in told, east, north):
         xy, frame = from_degrees(xy[:, 1], xy[:, 0])
     context.note("positions", f"{east} and {north}, in {'degrees' if frame else 'metres'}")
-    written = _filled(table, pair[0], ("",)) | _filled(table, pair[1], ("",))
+    written = table.filled(pair[0]) | table.filled(pair[1])
     context.skip("label that is not a position", (written & np.isnan(xy[:, 0])).sum())
     return xy, frame
 
 
 def _in_degrees(xy: Floats, named_degrees: bool, told: bool, east: str, north: str) -> bool:
-    places = np.unique(xy[~np.isnan(xy[:, 0]) & xy.any(1)] @ np.array([1, 1j]))
-    if not len(places):
+    known = xy[~np.isnan(xy[:, 0]) & xy.any(1)]
+    points = np.unique(known[:: len(known) // _SAMPLE + 1], axis=0)
+    if not len(points):
         return named_degrees
-    points = np.column_stack([places.real, places.imag])
     middle = np.quantile(points, 0.5, axis=0, method="lower")
     spread = np.quantile(lengths(points - middle), 0.75)
     size = np.abs(middle).max()
@@ -108,21 +110,18 @@ def _in_degrees(xy: Floats, named_degrees: bool, told: bool, east: str, north: s
     return True
 
 
-def _filled(table: Table, role: str, blanks: tuple[str, ...] = tuple(BLANKS)) -> Bools:
-    return np.array([text.lower() not in blanks for text in table.texts(role).tolist()], bool)
-
-
 def _floors(table: Table) -> Floats:
     if "floor" not in table:
         return _storeys(table.numbers("z_m"), table.context) if "z_m" in table else np.zeros(len(table))
-    written = table.texts("floor").tolist()
-    levels = {name: level(name) for name in dict.fromkeys(written) if name.lower() not in BLANKS}
+    code, written = coded(table.cells["floor"])
+    written = [name.strip() for name in written]
+    levels = {name: level(name) for name in sorted(written) if name.lower() not in BLANKS}
     ground = [name for name in levels if re.fullmatch(_GROUND, name.lower())]
     if ground and (first := [name for name in levels if levels[name] == 0 and "1" in name]):
         raise RadiotreadError(f"floors {ground[0]!r} and {first[0]!r} would both be 0: write floors as whole numbers")
     spelt = [name if name == str(n) else f"{name} as {n}" for name, n in sorted(levels.items(), key=lambda x: x[1])]
     table.context.note("floors", ", ".join(spelt) or "none")
-    return np.array([levels.get(name, np.nan) for name in written], float)
+    return np.array([levels.get(name, np.nan) for name in written], float)[code]
 
 
 def _storeys(z_m: Floats, context: Context) -> Floats:

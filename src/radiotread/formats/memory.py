@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.formats.cells import as_text
-from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs
+from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs, without_opt_outs
 from radiotread.formats.context import Context, Options
 from radiotread.formats.scan_tables import described, matrix_scans
 from radiotread.formats.table import Table
@@ -67,7 +67,8 @@ def from_records(records: Iterable[Mapping[str, Any]]) -> Scans:
     >>> from_records([{"wifi": {"AA-BB-CC-00-00-01": -60}, "room": "kitchen"}]).emitters
     array(['aa:bb:cc:00:00:01'], dtype=object)
     """
-    return record_scans(list(records), Context(options={"time_format": "ms"}))
+    context = Context(options={"time_format": "ms"})
+    return without_opt_outs(record_scans(list(records), context), context)
 
 
 def record_scans(records: Sequence[Mapping[str, Any]], context: Context) -> Scans:

@@ -1,6 +1,8 @@
 """Which reader a file needs, told by its contents."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from radiotread.core.scans import Scans
@@ -37,21 +39,27 @@ def recognised(path: Path, context: Context, motion: bool) -> Scans | Recording:
         wanted = [file for file in (path, *sorted(sensors)) if sensor_logger.FILES.fullmatch(file.name.lower())]
         export = {file.name.lower(): files.contents(file) for file in wanted}
         return sensor_logger.read_export(export, path.absolute().parent.name, context)
+    if (head := files.plain_head(path)) and _reader(head, path) is None:
+        return table_scans(Table.delimited(head, context, whole=path))
     data = files.contents(path)
     if data.startswith(files.ZIP) and (export := files.unzipped(data, lambda p: sensor_logger.FILES.fullmatch(p.name))):
         return sensor_logger.read_export(export, path.stem, context)
     if data.startswith((files.ZIP, files.PARQUET)):
         return table_scans(Table.parse(data, context))
     text = files.utf8(data)
+    reader = _reader(text, path, motion)
+    return reader(text, context=context) if reader else table_scans(Table.delimited(text, context))
+
+
+def _reader(text: bytes, path: Path, motion: bool = False) -> Callable[..., Scans | Recording] | None:
+    """None for what can only be a table with a header."""
     head = text[:_HEAD_BYTES]
     if traces.SIGNATURE.search(head):
-        return traces.read_trace(text, path, context, motion)
+        return partial(traces.read_trace, path=path, motion=motion)
     if getsensordata.SIGNATURE.search(head):
-        return getsensordata.read_log(text, path, context, motion)
+        return partial(getsensordata.read_log, path=path, motion=motion)
     if dumps.ANYPLACE.match(head):
-        return dumps.read_anyplace(text, context)
+        return dumps.read_anyplace
     if dumps.JSON.match(head):
-        return dumps.read_json(text, context)
-    if "rss" in path.name.lower() and dumps.MATRIX.match(text):
-        return dumps.read_matrix(text, path, context)
-    return table_scans(Table.delimited(text, context))
+        return dumps.read_json
+    return partial(dumps.read_matrix, path=path) if "rss" in path.name.lower() and dumps.MATRIX.match(text) else None

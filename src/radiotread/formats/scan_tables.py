@@ -97,8 +97,8 @@ def _long(table: Table) -> Scans:
     # The rows of a scan repeat its cells, so only the first row of each run is read further.
     roles = [role for role in _PER_SCAN if role in table]
     changes = [pl.col(role).ne_missing(pl.col(role).shift()) for role in (*roles, "radio") if role in table]
-    begins = cells.select(pl.any_horizontal(pl.int_range(pl.len()) == 0, *changes)).to_series()
-    starts = np.flatnonzero(begins.to_numpy()) if len(table) else np.zeros(0, int)
+    begins = cells.lazy().select(pl.any_horizontal(pl.lit(False), *changes)).collect().to_series()
+    starts = np.flatnonzero(np.append(True, begins.to_numpy()[1:])[: len(table)])
     if not {"scan_id", "time_ms"} & set(roles):
         starts = _split_at_repeats(starts, emitter, table)
     counts = np.diff(starts, append=len(table))
@@ -168,6 +168,8 @@ def _numbered(runs: Table, roles: list[str], **more: Any) -> Ints:
     """Number the distinct rows of some columns from 0, in order of first appearance."""
     keys = runs.cells.select(strings(runs.cells[role]).str.strip_chars() for role in roles if role in runs)
     keys = pl.DataFrame({**keys.to_dict(), **more})
+    if keys.to_series().n_unique() == len(keys):
+        return np.arange(len(keys))
     first = keys.with_row_index().select(pl.col("index").first().over(keys.columns)).to_series().to_numpy()
     number: Ints = (np.cumsum(first == np.arange(len(first))) - 1)[first]
     return number

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
+import polars as pl
 
 from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Walk
 from radiotread.formats import files
-from radiotread.formats.cleaning import OPTED_OUT
+from radiotread.formats.cleaning import also_skipped, without_opt_outs
 from radiotread.formats.columns import key
 from radiotread.formats.context import Context, Options, Unrecognised, naming
 from radiotread.formats.recognition import companions, is_auxiliary, recognised
@@ -22,6 +24,7 @@ from radiotread.formats.scan_tables import table_scans
 from radiotread.formats.table import Table
 
 Source = Any  # a path, a polars or pandas frame, Scans or a Walk
+_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,7 @@ def parts(sources: Sequence[Source], context: Context, *, motion: bool, beside: 
         raise RadiotreadError(f"the columns option names {absent[0]!r}, but no table has such a column")
     # Files that were passed over belong to no part, so the first one reports them.
     found[0] = replace(found[0], scans=also_skipped(found[0].scans, context.skipped))
-    return [replace(part, scans=_without(part.scans, context.opted_out)) for part in found]
+    return [replace(part, scans=without_opt_outs(part.scans, context)) for part in found]
 
 
 def unique(names: list[str], qualifiers: Sequence[str]) -> list[str]:
@@ -117,20 +120,26 @@ def _read(source: Source, context: Context, motion: bool, beside: Sequence[Path]
 def _folder(folder: Path, context: Context, motion: bool, beside: Sequence[Path]) -> list[Part]:
     paths = files.files_in(folder)
     spoken_for = {other for path in paths for other in companions(path)}
-    found, refusals = [], []
-    for path in paths:
-        if path in spoken_for or (beside and path.resolve() in beside):
-            continue
-        if is_auxiliary(path):
-            context.note("passed over", path.name)
-            continue
-        notes = len(context.notes)
+    paths = [path for path in paths if path not in spoken_for and not (beside and path.resolve() in beside)]
+
+    def attempt(path: Path) -> tuple[Part | Unrecognised | None, list[tuple[str, str]]]:
+        own = replace(context, notes=[])
         try:
-            found.append(_file(path, context, motion))
+            return None if is_auxiliary(path) else _file(path, own, motion), own.notes
         except Unrecognised as refusal:
-            context.notes[notes:] = [("passed over", str(refusal))]
-            context.skip(f"file without scans: {path.name}")
-            refusals.append(refusal)
+            return refusal, []
+
+    found, refusals = [], []
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), _THREADS)) as pool:  # parsing releases the interpreter's lock
+        for path, (outcome, notes) in zip(paths, pool.map(attempt, paths), strict=True):
+            context.notes.extend(notes)
+            if isinstance(outcome, Part):
+                found.append(outcome)
+                continue
+            context.note("passed over", str(outcome or path.name))
+            if outcome:
+                context.skip(f"file without scans: {path.name}")
+                refusals.append(outcome)
     if not found:
         raise RadiotreadError(f"{folder}: no file in it holds scans" + "".join(f"; {first}" for first in refusals[:1]))
     return found
@@ -142,14 +151,3 @@ def _file(path: Path, context: Context, motion: bool) -> Part:
     if isinstance(held, Recording):
         return Part(held.walk.walk_id, held.walk.scans, held)
     return Part(files.plain_name(path).stem, held, None)
-
-
-def _without(scans: Scans, emitters: set[str]) -> Scans:
-    if not emitters or emitters.isdisjoint(scans.emitters.tolist()):
-        return scans
-    kept = scans.with_emitters(np.array([name not in emitters for name in scans.emitters.tolist()]))
-    return also_skipped(kept, Counter({OPTED_OUT: len(scans.readings.emitter) - len(kept.readings.emitter)}))
-
-
-def also_skipped(scans: Scans, more: Counter[str]) -> Scans:
-    return replace(scans, skipped=dict(Counter(scans.skipped) + more)) if more else scans

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -52,27 +53,28 @@ class Table:
         return cls.delimited(files.utf8(data), context)
 
     @classmethod
-    def delimited(cls, text: bytes, context: Context) -> Self:
-        """From UTF-8 text. The header is the early line that has the most known names."""
+    def delimited(cls, text: bytes, context: Context, whole: Path | None = None) -> Self:
+        """From UTF-8 text, which need only be the start of a file if the `whole` is given."""
         line, separator, written = _header(text, context)
         context.note("format", f"table separated by {_SEPARATORS[separator]}, with its header on line {line + 1}")
-        return cls.body(text, separator, written, line + 1, context)
+        return cls.body(whole or text, separator, written, line + 1, context)
 
     @classmethod
-    def body(cls, text: bytes, separator: str, written: Sequence[str], skip_lines: int, context: Context) -> Self:
+    def body(
+        cls, text: bytes | Path, separator: str, written: Sequence[str], skip_lines: int, context: Context
+    ) -> Self:
         """From the lines below a header."""
         headers = _named(written, context)
-        if len(headers) * len(text) > limits.CELLS * 32:  # short rows are filled out, so bytes do not bound cells
-            limits.check(len(headers) * text.count(b"\n"), limits.CELLS, "cells")
-
-        def parsed(numeric: set[str]) -> pl.DataFrame:
-            schema = {name: pl.Float32 if name in numeric else pl.String for name in [*headers, "beyond"]}
-            return split(text, separator, schema, skip_lines=skip_lines)
-
+        # Short rows are filled out, so bytes alone do not bound the cells of a wide table.
+        if len(headers) * (text.stat().st_size if isinstance(text, Path) else len(text)) > 8 * limits.CELLS:
+            lines = (text.read_bytes() if isinstance(text, Path) else text).count(b"\n")
+            limits.check(len(headers) * lines, limits.CELLS, "cells")
+        as_written = dict.fromkeys([*headers, "beyond"], pl.String)
+        typed = {name: _dtype(name, header) for name, header in headers.items()}
         try:  # Numbers parse fastest in place, but then one that is oddly written stops the parser.
-            cells = parsed({name for name, header in headers.items() if _is_reading(name, header)})
+            cells = split(text, separator, as_written | typed, skip_lines=skip_lines)
         except pl.exceptions.ComputeError:
-            cells = parsed(set())
+            cells = split(text, separator, as_written, skip_lines=skip_lines)
         if cells["beyond"].null_count() < len(cells) and texts(cells["beyond"]).any():
             row = skip_lines + 1 + int(np.flatnonzero(texts(cells["beyond"]))[0])
             raise RadiotreadError(f"line {row} has more cells than the header: quote cells that hold {separator!r}")
@@ -101,6 +103,12 @@ class Table:
         """Empty where a cell is blank or the column absent."""
         return texts(self.cells[role]) if role in self else np.full(len(self), "", object)
 
+    def filled(self, role: str) -> Bools:
+        """Whether each cell holds anything at all."""
+        if role in self and self.cells[role].dtype.is_numeric():
+            return self.cells[role].is_not_null().to_numpy()
+        return np.asarray(self.texts(role) != "")
+
     def require(self, *roles: str) -> None:
         if missing := [role for role in roles if role not in self]:
             found = ", ".join(repr(header[:30]) for header in islice(self.headers.values(), 12))
@@ -117,10 +125,13 @@ class Table:
     def _without_filler(self) -> Self:
         """Without empty rows, comments, and the header's repeats where files were joined."""
         name, header = next(iter(self.headers.items()))
-        first = self.cells[name].cast(pl.String)
-        suspect: Bools = (first.is_null() | (first == header) | (first < "$")).to_numpy()
-        if not suspect.any():
+        odd, first = pl.col(name).is_null(), pl.col(name).cast(pl.String)
+        if not self.cells[name].dtype.is_numeric():
+            odd |= (first == header) | (first < "$")  # blanks and # sort before $
+        found = self.cells.lazy().select(odd).collect().to_series()
+        if not found.any():
             return self
+        suspect: Bools = found.to_numpy()
         rows = self.cells.filter(suspect).select(pl.all().cast(pl.String).str.strip_chars().fill_null(""))
         filled = rows.select(pl.sum_horizontal(pl.all() != "")).to_series()
         remark = rows[name].str.starts_with("#") & (filled <= len(self.headers) // 2)
@@ -131,33 +142,28 @@ class Table:
         return replace(self, cells=self.cells.filter(kept))
 
 
-def split(
-    text: bytes,
-    separator: str,
-    schema: dict[str, Any],
-    *,
-    skip_lines: int = 0,
-    quoted: bool = True,
-    comment: str | None = None,
-) -> pl.DataFrame:
+def split(text: bytes | Path, separator: str, schema: Mapping[str, Any], **options: Any) -> pl.DataFrame:
     """Lines as rows. Cells that a line lacks are null, and those past the schema's are dropped."""
     return pl.read_csv(
-        text,
+        text.absolute() if isinstance(text, Path) else text,
+        glob=False,
         has_header=False,
         separator=separator,
         schema=schema,
-        skip_lines=skip_lines,
-        quote_char='"' if quoted else None,
-        comment_prefix=comment,
         truncate_ragged_lines=True,
         missing_columns="insert",
         extra_columns="ignore",
         raise_if_empty=False,
+        **options,
     )
 
 
-def _is_reading(name: str, header: str) -> bool:
-    return name == "rss_dbm" or (name.isdigit() and columns.names_emitter(header))
+def _dtype(name: str, header: str) -> Any:
+    if name in ("rss_dbm", "age_ms") or (name.isdigit() and columns.names_emitter(header)):
+        return pl.Float32
+    if name in ("x_m", "y_m", "lat", "lon"):
+        return pl.Float64
+    return pl.Categorical(pl.Categories.random()) if name == "emitter" else pl.String
 
 
 def _named(written: Sequence[str], context: Context) -> dict[str, str]:
@@ -168,6 +174,7 @@ def _named(written: Sequence[str], context: Context) -> dict[str, str]:
 
 
 def _header(text: bytes, context: Context) -> tuple[int, str, list[str]]:
+    """The number, separator and cells of the early line that has the most known names."""
     best: tuple[tuple[int, int], int, str, list[str]] = ((-1, 0), 0, ",", [])
     for number, raw in enumerate(islice(io.BytesIO(text), _TITLE_LINES)):
         line = raw.decode(errors="replace").strip("\r\n").replace("\r", " ")

@@ -13,11 +13,12 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Series, Walk
 from radiotread.formats import files
+from radiotread.formats.cleaning import also_skipped
 from radiotread.formats.columns import key
 from radiotread.formats.context import Context, Options, naming
 from radiotread.formats.labels import labels
 from radiotread.formats.recordings.assembly import Recording, quaternions, series
-from radiotread.formats.sources import Part, Source, also_skipped, parts, unique
+from radiotread.formats.sources import Part, Source, parts, unique
 from radiotread.formats.table import Table
 from radiotread.formats.times import times_ms
 
@@ -70,7 +71,7 @@ def _split(part: Part) -> list[Recording]:
     timed = ~np.isnan(part.scans.time_ms)
     if len(timed) and not timed.any():
         raise RadiotreadError(f"{part.name}: a walk needs times; name a time_ms with the columns option")
-    scans = also_skipped(part.scans[timed], Counter({"scan without a time": int((~timed).sum())}))
+    scans = also_skipped(part.scans[timed], {"scan without a time": int((~timed).sum())})
     names = np.where(scans.walk_id != "", scans.walk_id, np.where(scans.device != "", scans.device, part.name))
     recordings: list[Recording] = []
     for rows in sorted(members(codes(names)), key=lambda rows: rows[0]):

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
+from radiotread.core import tables
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.files import replacing
+from radiotread.core.scans import Scans
 from radiotread.formats.files import PathName
 
 _FORMULA = r"^([\t\r]|\s*[=+\-@])"
@@ -30,6 +33,20 @@ def check_format(path: PathName, *, georeferenced: bool) -> None:
         raise RadiotreadError(
             f"cannot write {path}: GeoJSON needs a survey in latitude and longitude; use .csv or .parquet"
         )
+
+
+def long_table(scans: Scans) -> pl.DataFrame:
+    """A row for each reading, without the columns that would be empty."""
+    readings = scans.readings
+    about = {name: getattr(scans, name) for name in ("scan_id", "time_ms", "device", "walk_id", "room", "building")}
+    each_scan = tables.table(about | tables.position_columns(scans.xy, scans.floor, scans.frame))
+    heard = {"emitter": scans.emitters[readings.emitter], "rss_dbm": readings.rss_dbm}
+    if scans.bluetooth.any():
+        heard["radio"] = np.where(scans.bluetooth[readings.emitter], "bluetooth", "wifi").astype(object)
+    if readings.age_ms.any():
+        heard["age_ms"] = readings.age_ms
+    columns = [*each_scan[readings.row].drop(["x_m", "y_m"] if scans.frame else []), *tables.table(heard)]
+    return pl.DataFrame([column for column in columns if column.count()])
 
 
 def without_formulas(table: pl.DataFrame) -> pl.DataFrame:

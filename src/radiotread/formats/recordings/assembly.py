@@ -11,6 +11,7 @@ from radiotread.core.walk import Series, Walk
 from radiotread.formats.cleaning import Heard, cleaned, coded, window_end_ms
 from radiotread.formats.context import Context
 
+DAMAGED = "damaged record"
 _BURST_GAP_MS = 200
 
 
@@ -39,7 +40,7 @@ def gathered(wifi: list[Timed], packets: list[Timed], walk_id: str, device: str,
     bluetooth = np.arange(len(time_ms)) >= sum(len(part.time_ms) for part in wifi)
     time_ms[bluetooth] = window_end_ms(time_ms[bluetooth])
     rows = np.flatnonzero(~np.isnan(time_ms))
-    context.skip("damaged record", len(time_ms) - len(rows))
+    context.skip(DAMAGED, len(time_ms) - len(rows))
     # In whole microseconds, doubled, which leaves the last bit for the radio.
     stamps, scan = np.unique(np.round(time_ms[rows] * 1000) * 2 + bluetooth[rows], return_inverse=True)
     emitter, names = coded(pl.concat([part.emitter for part in both]))
@@ -61,7 +62,7 @@ def series(time_ms: Floats, values: Floats, context: Context) -> Series | None:
     """In order of time and without damaged rows. None if no row is left."""
     if not (np.abs(values).max(initial=0) < 1e15 and np.isfinite(time_ms).all()):
         whole = np.isfinite(time_ms) & (np.abs(values) < 1e15).all(1)
-        context.skip("damaged record", len(whole) - whole.sum())
+        context.skip(DAMAGED, len(whole) - whole.sum())
         time_ms, values = time_ms[whole], values[whole]
     order = slice(None) if (time_ms[1:] >= time_ms[:-1]).all() else np.argsort(time_ms, kind="stable")
     return Series(time_ms[order], values[order]) if len(time_ms) else None

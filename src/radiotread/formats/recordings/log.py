@@ -1,54 +1,64 @@
 """Text logs in which each line is a record of some kind."""
 
-from dataclasses import dataclass
-from typing import Self
+import re
 
 import numpy as np
 import polars as pl
 
-from radiotread.core.arrays import Floats
+from radiotread.core.arrays import Floats, Ints
 from radiotread.core.walk import Series
+from radiotread.formats.cleaning import coded
 from radiotread.formats.context import Context
 from radiotread.formats.recordings.assembly import series
 from radiotread.formats.table import split
 
-DAMAGED = "damaged record"
-_FIELDS = 10
-_SCHEMA = {str(i): pl.String for i in range(_FIELDS)}
+_OPENING_COMMENTS = re.compile(rb"(?:[#%].*\n|\r?\n)*+")
 
 
-@dataclass(frozen=True, eq=False)
 class Log:
-    """The lines of each kind, with fields named "0", "1" and so on."""
+    """A log's fields, numbered from 0, for readers to take kind by kind."""
 
-    kinds: dict[str, pl.DataFrame]
-    context: Context
-
-    @classmethod
-    def parse(cls, text: bytes, separator: str, kind_field: str, comment: str, context: Context) -> Self:
-        lines = split(text, separator, _SCHEMA, quoted=False, comment=comment)
-        if not text.endswith(b"\n") and len(lines) and _cut_short(lines, kind_field):
+    def __init__(self, text: bytes, separator: str, layout: str, context: Context) -> None:
+        """`layout` has a letter for each field: k for the kind, n for one that is only wanted as a number, else t."""
+        kind_field, end = layout.index("k"), len(text)
+        last_line = text.rfind(b"\n", 0, end - 2) + 1
+        if text.startswith((b"#", b"%"), last_line):
+            end = last_line
+        elif _cut_short(text, separator.encode(), kind_field):
             context.skip("last line cut short")
-            lines = lines[:-1]
-        kinds = {kind: rows for (kind,), rows in lines.partition_by(kind_field, as_dict=True).items()}
-        if (kindless := kinds.pop(None, None)) is not None:
-            context.skip(DAMAGED, len(kindless) - kindless["0"].null_count())
-        return cls(kinds, context)
+            end = text.rfind(b"\n") + 1
+        # Comments are cut off here, as having polars look for them slows it by half.
+        start = opening.end() if (opening := _OPENING_COMMENTS.match(text)) else 0
+        dtypes = {"k": pl.Categorical(pl.Categories.random()), "n": pl.Float64, "t": pl.String}
+        schema = {str(i): dtypes[letter] for i, letter in enumerate(layout)}
+        self._fields = split(text[start:end], separator, schema, quote_char=None, ignore_errors=True).get_columns()
+        self._kind, self._kinds = coded(self._fields[kind_field])
+        self._numbers: dict[int, Floats] = {}
+        self._taken = 0
+        self._context = context
 
-    def take(self, kind: str) -> pl.DataFrame:
+    def take(self, kind: str) -> Ints:
         """The lines of one kind, which then count as used."""
-        rows = self.kinds.pop(kind, None)
-        return pl.DataFrame(schema=_SCHEMA) if rows is None else rows
+        lines = np.flatnonzero(self._kind == self._kinds.index(kind)) if kind in self._kinds else np.zeros(0, int)
+        self._taken += len(lines)
+        return lines
 
-    def series(self, kind: str, time_field: int, *fields: int, ms_per_unit: float = 1) -> Series | None:
-        rows = self.take(kind)
-        values = np.column_stack([floats(rows[str(field)]) for field in (time_field, *fields)])
-        return series(values[:, 0] * ms_per_unit, values[:, 1:], self.context)
+    def texts(self, field: int, lines: Ints) -> pl.Series:
+        return self._fields[field].gather(lines)
 
-    def close(self, sensors: tuple[str, ...]) -> None:
-        """Count the lines that nobody took, but for those of motion sensors that were not asked for."""
-        unused = sum(len(rows) for kind, rows in self.kinds.items() if kind not in sensors)
-        self.context.skip("record of a type that is not used", unused)
+    def numbers(self, field: int, lines: Ints) -> Floats:
+        if field not in self._numbers:
+            self._numbers[field] = floats(self._fields[field])
+        return self._numbers[field][lines]
+
+    def series(self, lines: Ints, time_field: int, *fields: int, ms_per_unit: float = 1) -> Series | None:
+        values = np.column_stack([self.numbers(field, lines) for field in fields])
+        return series((self.numbers(time_field, lines) * ms_per_unit).round(3), values, self._context)
+
+    def close(self) -> None:
+        """Count the lines that nobody took, but for empty ones."""
+        empty = min(field.null_count() for field in self._fields)
+        self._context.skip("record of a type that is not used", max(0, len(self._kind) - self._taken - empty))
 
 
 def floats(field: pl.Series) -> Floats:
@@ -57,10 +67,11 @@ def floats(field: pl.Series) -> Floats:
     return np.where(np.abs(values) < 1e15, values, np.nan)
 
 
-def _cut_short(lines: pl.DataFrame, kind_field: str) -> bool:
+def _cut_short(text: bytes, separator: bytes, kind_field: int) -> bool:
     """Whether an unfinished last line is shorter than the one before it of its kind: -7 may be the start of -75."""
-    alike = lines.filter(lines[kind_field] == lines[kind_field].tail(1)).tail(2).rows()
-    if len(alike) < 2:
+    end = text.rfind(b"\n")
+    last = text[end + 1 :].split(separator)
+    if len(last) <= kind_field + 1 or (at := text.rfind(last[kind_field] + separator, 0, max(end, 0))) < 0:
         return False
-    before, last = ([(i, field) for i, field in enumerate(row) if field][-1] for row in alike)
-    return last[0] < before[0] or ("." not in last[1] and len(last[1]) < len(before[1].partition(".")[0]))
+    before = text[text.rfind(b"\n", 0, at) + 1 : text.find(b"\n", at)].rstrip(b"\r").split(separator)
+    return len(last) < len(before) or (b"." not in last[-1] and len(last[-1]) < len(before[-1].partition(b".")[0]))

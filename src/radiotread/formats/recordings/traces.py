@@ -13,7 +13,7 @@ from radiotread.formats.context import Context
 from radiotread.formats.files import plain_name
 from radiotread.formats.labels import level
 from radiotread.formats.recordings.assembly import Recording, Timed, gathered, quaternions
-from radiotread.formats.recordings.log import Log, floats
+from radiotread.formats.recordings.log import Log
 
 SIGNATURE = re.compile(rb"^(\d+\tTYPE_[A-Z]|#\tstartTime:)", re.MULTILINE)
 _SENSORS = ("TYPE_ACCELEROMETER", "TYPE_GYROSCOPE", "TYPE_MAGNETIC_FIELD", "TYPE_ROTATION_VECTOR")
@@ -22,22 +22,21 @@ _RUN_ON = re.compile(rb"(?<=[^\n])(?=\d{13}\tTYPE_)")
 
 def read_trace(text: bytes, path: Path, context: Context, motion: bool) -> Recording:
     context.note("format", "Indoor Location Competition trace: Unix time in ms, waypoints in metres")
-    log = Log.parse(_separated(text), "\t", "1", "#", context)
-    wifi = log.take("TYPE_WIFI")
-    note_opt_outs(wifi["2"], wifi["3"], context)
-    time_ms = floats(wifi["0"])
-    scans = [Timed(time_ms, wifi["3"], floats(wifi["4"]), time_ms - floats(wifi["6"]))]
+    log = Log(_separated(text), "\t", "nkttnnnnt", context)
+    wifi, beacons, others = log.take("TYPE_WIFI"), log.take("TYPE_BEACON"), log.take("TYPE_BLUE")
+    time_ms, bssid = log.numbers(0, wifi), log.texts(3, wifi)
+    note_opt_outs(log.texts(2, wifi), bssid, context)
+    scans = [Timed(time_ms, bssid, log.numbers(4, wifi), time_ms - log.numbers(6, wifi))]
     # Beacons are keyed on their address: hundreds may share one uuid, major and minor.
-    beacons, others = log.take("TYPE_BEACON"), log.take("TYPE_BLUE")
     packets = [
-        Timed(floats(beacons["0"]), beacons["8"], floats(beacons["6"])),
-        Timed(floats(others["0"]), others["3"], floats(others["4"])),
+        Timed(log.numbers(0, beacons), log.texts(8, beacons), log.numbers(6, beacons)),
+        Timed(log.numbers(0, others), log.texts(3, others), log.numbers(4, others)),
     ]
-    points = log.series("TYPE_WAYPOINT", 0, 2, 3)
-    acceleration, gyroscope, magnetic, rotation = (
-        log.series(kind, 0, 2, 3, 4) if motion else None for kind in _SENSORS
-    )
-    log.close(_SENSORS)
+    points = log.series(log.take("TYPE_WAYPOINT"), 0, 2, 3)
+    acceleration, gyroscope, magnetic, rotation = [
+        log.series(lines, 0, 2, 3, 4) if motion else None for lines in map(log.take, _SENSORS)
+    ]
+    log.close()
     name = plain_name(path).stem
     walk = Walk(
         name,
