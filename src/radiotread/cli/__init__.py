@@ -7,13 +7,16 @@ from typing import Annotated
 import typer
 
 from radiotread.cli import console
+from radiotread.cli.demo import demo
+from radiotread.cli.evaluate import evaluate
 from radiotread.cli.fit import fit
+from radiotread.cli.inspect import inspect
 from radiotread.cli.locate import locate
 from radiotread.core.errors import RadiotreadError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (fit, locate):
-    app.command(no_args_is_help=True)(command)
+for command in (demo, fit, locate, evaluate, inspect):
+    app.command()(command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -3,9 +3,12 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from radiotread.reports.tables import Table, remarks
 
 if TYPE_CHECKING:
     import polars as pl
@@ -20,11 +23,36 @@ def say(line: str) -> None:
     print(printable(line), file=sys.stderr)
 
 
-def say_left_out(skipped: Mapping[str, int], notes: Iterable[str] = ()) -> None:
-    for reason, count in skipped.items():
-        say(f"Left out: {count:,} x {reason}")
-    for note in notes:
-        say(f"Note: {note}")
+def say_left_out(skipped: Mapping[str, int], notes: Sequence[str] = ()) -> None:
+    for topic, text in remarks(skipped, notes):
+        say(f"{topic}: {text}")
+
+
+def names(paths: Sequence[Path]) -> str:
+    return paths[0].resolve().name + f" and {len(paths) - 1} more" * (len(paths) > 1)
+
+
+def print_tables(*tables: Table) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column
+    from rich.table import Table as Grid
+
+    # Only a terminal has a width to wrap at.
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
+    for table in tables:
+        columns = [
+            Column(header, justify="right" if number and table.headers else "left", overflow="fold")
+            for number, header in enumerate(table.headers or ("", ""))
+        ]
+        grid = Grid(
+            *columns, box=box.SIMPLE_HEAD, show_header=bool(table.headers), show_edge=False, padding=(0, 1, 0, 0)
+        )
+        for row in table.rows:
+            grid.add_row(*map(printable, row))
+        console.print(printable(table.title), style="bold")
+        console.print(grid)
+        console.print(table.footnote, style="dim", end="\n\n" if table.footnote else "\n")
 
 
 def print_json(value: object) -> None:

@@ -1,5 +1,6 @@
 """`radiotread fit`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -32,6 +33,7 @@ def fit(
 ) -> None:
     """Fit a radio map on labelled scans."""
     import radiotread
+    from radiotread.evaluation import describe
     from radiotread.formats.writing import check_format, write_table
 
     check_outputs(output, samples, inputs=[*inputs, *(venue or ())])
@@ -45,4 +47,16 @@ def fit(
         radio_map.save(output)
         if samples:
             write_table(radio_map.samples.to_polars(), samples)
-    console.say_left_out(radio_map.samples.scans.skipped, radio_map.notes)
+    description = describe(radio_map)
+    console.say_left_out(description.left_out, description.notes)
+    for kind, groups in (("device", description.devices), ("walk", description.walks)):
+        if doubtful := [group.name for group in groups if group.doubtful]:
+            console.say(
+                f"Doubtful {kind}s: {', '.join(doubtful[:5])}" + f" and {len(doubtful) - 5} more" * (len(doubtful) > 5)
+            )
+    emitters = sum(radio.emitters for radio in description.radios)
+    console.say(
+        f"Wrote {output}: {emitters:,} emitters, {description.samples:,} samples, {description.doubted:,} of them doubted"
+    )
+    if as_json:
+        console.print_json(asdict(description))

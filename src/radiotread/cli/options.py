@@ -17,14 +17,26 @@ if TYPE_CHECKING:
     from radiotread.core.venue import Venue
 
 MapPath = Annotated[Path, Argument(metavar="MAP", help="A map made by `fit`.")]
-Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Files or folders of scans, in any known format.")]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Files or folders of scans, in any known format.")]
 Venues = Annotated[
     list[Path] | None,
     Option("--venue", metavar="PATH", help="Plans, rooms, walkable area or anchors. May be repeated."),
 ]
 Report = Annotated[Path | None, Option("-o", "--output", metavar="REPORT", help="Also write an .html report.")]
+Emitters = Annotated[
+    list[str] | None,
+    Option("--emitter", metavar="EMITTER", help="Draw this one's surface in the report. May be repeated."),
+]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The seed of all random choices.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+def is_map(path: Path) -> bool:
+    """By name or by its first bytes, so that a truncated map is still reported as a map."""
+    if path.suffix == ".radiomap" or not path.is_file():
+        return path.suffix == ".radiomap"
+    with path.open("rb") as file:
+        return file.read(42)[30:] == b"manifest.npy"  # where a zip archive names its first member
 
 
 class RssUnit(StrEnum):

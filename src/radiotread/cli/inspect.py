@@ -1,0 +1,55 @@
+"""`radiotread inspect`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from radiotread.cli import console
+from radiotread.cli.options import Emitters, Json, Reader, Report, is_map, reading
+from radiotread.cli.outputs import check_report
+from radiotread.core.errors import RadiotreadError
+from radiotread.reports.tables import Table, map_tables
+
+
+@reading
+def inspect(
+    reader: Reader,
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="A map, or files or folders of scans.")],
+    output: Report = None,
+    emitter: Emitters = None,
+    as_json: Json = False,
+) -> None:
+    """Describe a map, or show how data is read."""
+    if len(paths) == 1 and is_map(paths[0]):
+        _inspect_map(paths[0], output, emitter or [], as_json)
+    elif output or emitter or any(map(is_map, paths)):
+        raise RadiotreadError("inspect takes either one map or data, and writes a report only for a map")
+    else:
+        from radiotread.formats import explain
+
+        with console.progress("Reading"):
+            notes = explain(*paths, **reader.keywords)
+        if as_json:
+            console.print_json([{"topic": topic, "text": text} for topic, text in notes])
+        else:
+            console.print_tables(Table(console.names(paths), notes))
+
+
+def _inspect_map(path: Path, output: Path | None, emitters: list[str], as_json: bool) -> None:
+    from radiotread.evaluation import describe
+    from radiotread.radio_map import RadioMap
+
+    check_report(output, [path])
+    radio_map = RadioMap.load(path)
+    if output:
+        from radiotread.reports.documents import map_report
+        from radiotread.reports.page import write_page
+
+        write_page(output, "Radio map", path.name, map_report(radio_map, emitters))
+        console.say(f"Wrote {output}")
+    if as_json:
+        console.print_json(asdict(describe(radio_map)))
+    else:
+        console.print_tables(*map_tables(describe(radio_map)))

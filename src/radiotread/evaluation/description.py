@@ -1,0 +1,84 @@
+"""What a map holds, and whose labels it doubts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from radiotread.core.arrays import Texts, codes, lengths, members
+from radiotread.radio_map import RadioMap, Samples
+
+TRUSTED = 0.5  # the least reliability of a label that is more likely right than wrong
+
+
+@dataclass(frozen=True)
+class Radio:
+    name: str
+    emitters: int
+    settings: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Group:
+    """The samples of one floor, device or walk. It is `doubtful` when most of its labels are."""
+
+    name: str
+    samples: int
+    reliability: float
+    doubted: float  # a share of the samples
+    moved_m: float  # the median distance from a label to its correction
+    doubtful: bool
+
+
+@dataclass(frozen=True)
+class Description:
+    """Devices and walks come least reliable first."""
+
+    method: str
+    samples: int
+    doubted: int
+    georeferenced: bool
+    rooms: int
+    radios: list[Radio]
+    floors: list[Group]
+    devices: list[Group]
+    walks: list[Group]
+    left_out: dict[str, int]
+    notes: tuple[str, ...]
+
+
+def describe(radio_map: RadioMap) -> Description:
+    samples, scans = radio_map.samples, radio_map.samples.scans
+    devices, walks = (
+        sorted(_groups(samples, names), key=lambda group: group.reliability) for names in (scans.device, scans.walk_id)
+    )
+    return Description(
+        radio_map.method,
+        len(scans),
+        int((samples.reliability < TRUSTED).sum()),
+        radio_map.frame is not None,
+        len(radio_map.rooms.names) - 1,
+        [
+            Radio(
+                "Bluetooth" if layer.bluetooth else "Wi-Fi",
+                len(layer.emitters),
+                {name: float(value) for name, value in layer.settings.items()},
+            )
+            for layer in radio_map.layers
+        ],
+        _groups(samples, scans.floor.astype(object)),
+        devices,
+        walks,
+        scans.skipped,
+        radio_map.notes,
+    )
+
+
+def _groups(samples: Samples, names: Texts) -> list[Group]:
+    moved_m, found = lengths(samples.corrected_xy - samples.scans.xy), []
+    for rows in members(codes(names)):
+        if name := str(names[rows[0]]):
+            reliability = samples.reliability[rows]
+            doubted = float((reliability < TRUSTED).mean())
+            moved = float(np.median(moved_m[rows]))
+            found.append(Group(name, len(rows), float(reliability.mean()), doubted, moved, doubted > 0.5))
+    return found

@@ -1,0 +1,89 @@
+"""Fixes against the truth, whatever made them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from radiotread.core.arrays import Bools, Floats, Ints, Texts, lengths
+from radiotread.core.fixes import Fixes
+from radiotread.core.venue import Venue
+from radiotread.fitting.naming import _inside
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Where devices really were, in the frame of the fixes. A room is "" where it is unknown."""
+
+    xy: Floats
+    floor: Ints
+    room: Texts
+
+    @classmethod
+    def at(cls, xy: Floats, floor: Ints, venue: Venue, room: Texts | None = None) -> Self:
+        """Rooms that are not given come from the venue's polygons."""
+        room = np.full(len(xy), "", object) if room is None else room.copy()
+        for storey in venue.floors:
+            unnamed = (floor == storey.level) & (room == "")
+            room[unnamed] = _inside(xy[unnamed], storey.rooms)
+        return cls(xy, floor, room)
+
+
+class Scores(NamedTuple):
+    """`no_fix` is a share of all `positions`. The rest are over those with a fix, and None if there is none.
+
+    Errors are horizontal, on whichever floor the fix is. `room_hit` leaves out positions in no known room.
+    """
+
+    positions: int
+    no_fix: float
+    mean_m: float | None
+    p50_m: float | None
+    p75_m: float | None
+    p90_m: float | None
+    p95_m: float | None
+    floor_hit: float | None
+    room_hit: float | None
+    radius_coverage: float | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """Row i of `fixes` answers row i of `truth`. `skipped` counts what could not be scored, by reason."""
+
+    fixes: Fixes
+    truth: Truth
+    skipped: dict[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Evaluation: {self.scores}>"
+
+    @cached_property
+    def error_m(self) -> Floats:
+        """NaN where there is no fix."""
+        return lengths(self.fixes.xy - self.truth.xy)
+
+    @cached_property
+    def scores(self) -> Scores:
+        fixes, truth, found = self.fixes, self.truth, self.fixes.found
+        error_m, right_floor = self.error_m[found], fixes.floor == truth.floor
+        p50, p75, p90, p95 = np.percentile(error_m, [50, 75, 90, 95]).tolist() if found.any() else [None] * 4
+        in_room = found & (truth.room != "") & (fixes.room != "").any()
+        return Scores(
+            len(fixes),
+            float(np.mean(~found)),
+            _mean(error_m),
+            p50,
+            p75,
+            p90,
+            p95,
+            _mean(right_floor[found]),
+            _mean((right_floor & (fixes.room == truth.room))[in_room]),  # floors often repeat their rooms' names
+            _mean(error_m <= fixes.radius_m[found]),
+        )
+
+
+def _mean(values: Floats | Bools) -> float | None:
+    return float(values.mean()) if len(values) else None

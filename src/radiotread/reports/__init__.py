@@ -1,0 +1,1 @@
+"""Results for people to read: tables for any medium, and sections that make up an HTML page."""

@@ -1,0 +1,112 @@
+"""Sections about a map."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from radiotread.core.arrays import Floats, lengths
+from radiotread.core.emitters import normalised
+from radiotread.core.errors import RadiotreadError
+from radiotread.evaluation.description import TRUSTED, describe
+from radiotread.radio_map import RadioMap
+from radiotread.reports.page import Section, View, label
+from radiotread.reports.plans import CELLS_ACROSS, Plans, colour_axis, dots, lines, raster, thinned
+from radiotread.reports.tables import map_tables
+
+_SURFACES_ON_A_FLOOR, _SURFACES = 12, 40
+_MOVED_M = 1.0
+_THIN_M, _REACH_M = 5.0, 10.0
+
+
+def summary(radio_map: RadioMap) -> list[Section]:
+    facts, *groups = map_tables(describe(radio_map))
+    text = "A label is doubted when its reliability is under 0.5. Moved is the median correction."
+    return [Section("The map", tables=[facts._replace(title="")]), Section("Who surveyed what", text, tables=groups)]
+
+
+def reliability(radio_map: RadioMap, plans: Plans) -> Section:
+    samples, scans, views = radio_map.samples, radio_map.samples.scans, []
+    doubted, elsewhere = samples.reliability < TRUSTED, samples.corrected_floor != scans.floor
+    moved = (lengths(samples.corrected_xy - scans.xy) > _MOVED_M) & ~elsewhere
+    for level, plan in plans.items():
+        if not (here := scans.floor == level).any():
+            continue
+        rows, thinning = thinned(np.flatnonzero(here), 2 * len(plans))
+        rows = rows[np.argsort(-samples.reliability[rows])]
+        texts = [
+            f"{label(scans.scan_id[i])}<br>reliability {samples.reliability[i]:.2f}"
+            + f"<br>moved to floor {samples.corrected_floor[i]}" * int(elsewhere[i])
+            for i in rows
+        ]
+        marker = {"color": samples.reliability[rows].round(2), "coloraxis": "coloraxis", "size": 5}
+        corrections = np.stack([scans.xy, samples.corrected_xy], 1)[rows[moved[rows]]]
+        caption = (
+            f"{here.sum():,} samples: {(here & doubted).sum():,} doubted, {(here & moved).sum():,} moved over "
+            f"{_MOVED_M:g} m, {(here & elsewhere).sum():,} moved to another floor.{thinning}"
+        )
+        given = [lines(corrections, "rgba(200,68,60,0.22)"), dots(scans.xy[rows], texts, **marker)]
+        corrected = [dots(np.where(elsewhere[rows, None], np.nan, samples.corrected_xy[rows]), texts, **marker)]
+        for name, traces in (("as given", given), ("as corrected", corrected)):
+            views.append(View(traces, {"Floor": str(level), "Labels": name}, plan, caption))
+    text = "The chance that each label is right. A line leads from a label to its correction."
+    layout = colour_axis("Reliability", ["#c8322b", "#f2b134", "#2c7fb8"], 0, 1)
+    return Section("Samples by reliability", text, views, layout)
+
+
+def surfaces(radio_map: RadioMap, plans: Plans, emitters: Sequence[str] = ()) -> Section:
+    """Of `emitters`, or else of the loudest few on each floor."""
+    layer_of = {name: layer for layer in radio_map.layers for name in layer.index}
+    if unknown := [name for name in emitters if normalised(name) not in layer_of]:
+        raise RadiotreadError(f"the emitter {unknown[0]!r} is not on the map")
+    views, most = [], np.clip(_SURFACES // len(plans), 1, _SURFACES_ON_A_FLOOR)
+    for level, plan in plans.items():
+        loudest = [name for name in _by_loudness(radio_map, level) if name in layer_of][:most]
+        for name in list(map(normalised, emitters)) or loudest:
+            xy, floor, dbm = layer_of[name].model.surface(layer_of[name].index[name])
+            if (here := floor == level).any():
+                traces = [raster(xy[here], dbm[here], _step_m(xy[here]), "dBm")]
+                views.append(View(traces, {"Floor": str(level), "Emitter": name}, plan))
+    text = "The signal that the map expects from an emitter." + " The loudest on each floor are listed." * (
+        not emitters
+    )
+    layout = colour_axis("Signal (dBm)", ["#f7fbd9", "#a5dbb7", "#41b6c4", "#2262aa", "#3b1a6e"], -95, -40)
+    return Section("Signal surfaces", text, views, layout)
+
+
+def coverage(radio_map: RadioMap, plans: Plans) -> Section:
+    samples, views = radio_map.samples, []
+    for level, plan in plans.items():
+        xy = samples.corrected_xy[(samples.corrected_floor == level) & (samples.reliability >= TRUSTED)]
+        if not len(xy):
+            continue
+        walkable = radio_map.venue.floor(level).walkable
+        low, high = np.reshape(walkable.bounds, (2, 2)) if walkable else (xy.min(0) - 1, xy.max(0) + 1)
+        step_m = max(0.25, (high - low).max() / CELLS_ACROSS)
+        cells = np.mgrid[low[0] : high[0] : step_m, low[1] : high[1] : step_m].reshape(2, -1).T + step_m / 2
+        distance_m = KDTree(xy).query(cells)[0]
+        kept = shapely.intersects_xy(walkable, *cells.T) if walkable else distance_m <= max(_REACH_M, step_m)
+        if kept.any():
+            share = np.mean(distance_m[kept] > _THIN_M)
+            caption = f"{share:.0%} of the walkable area is over {_THIN_M:g} m from one." if walkable else ""
+            traces = [raster(cells[kept], distance_m[kept], step_m, "m")]
+            views.append(View(traces, {"Floor": str(level)}, plan, caption))
+    text = "The distance to the nearest reliable sample. Survey the dark places next."
+    layout = colour_axis("Distance (m)", ["#d9efe3", "#fdd870", "#f08a3c", "#c8322b", "#67102f"], 0, _REACH_M)
+    return Section("Where coverage is thin", text, views, layout)
+
+
+def _by_loudness(radio_map: RadioMap, level: int) -> list[str]:
+    """The emitters heard on a floor. Squaring favours those on it over those heard faintly everywhere."""
+    scans = radio_map.samples.scans
+    readings = scans.readings[radio_map.samples.corrected_floor == level]
+    loudness = np.bincount(readings.emitter, (readings.rss_dbm + 100).clip(1) ** 2, len(scans.emitters))
+    return list(scans.emitters[np.argsort(-loudness)[: np.count_nonzero(loudness)]])
+
+
+def _step_m(xy: Floats) -> float:
+    """A whole number of the points' own spacings, so that a grid shows no stripes."""
+    spots = np.unique(xy, axis=0)
+    spacing_m = max(0.1, np.median(KDTree(spots).query(spots, 2)[0][:, 1])) if len(spots) > 1 else 1.0
+    return float(spacing_m * max(1, np.ceil(np.ptp(spots, axis=0).max() / CELLS_ACROSS / spacing_m)))

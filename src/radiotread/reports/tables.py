@@ -1,0 +1,85 @@
+"""Results as tables of plain text, which the terminal and the page both show."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from radiotread.evaluation import Description, Evaluation
+    from radiotread.evaluation.description import Group
+
+_MOST_GROUPS = 12
+
+
+class Table(NamedTuple):
+    """With `headers`, each row is a name and figures. Without, it is a topic and a text."""
+
+    title: str
+    rows: Sequence[Sequence[str]]
+    headers: Sequence[str] = ()
+    footnote: str = ""
+
+
+def scores_table(evaluations: Mapping[str, "Evaluation"], title: str = "Error in metres") -> Table:
+    rows = []
+    for name, evaluation in evaluations.items():
+        scores = evaluation.scores
+        errors = scores.mean_m, scores.p50_m, scores.p75_m, scores.p90_m, scores.p95_m
+        shares = scores.floor_hit, scores.room_hit, scores.radius_coverage
+        no_fix = "<0.1%" if 0 < scores.no_fix < 0.001 else _figure(scores.no_fix, ".1%")
+        rows.append([name, *(_figure(m, ".2f") for m in errors), *(_figure(s, ".1%") for s in shares), no_fix])
+    counts = sorted({evaluation.scores.positions for evaluation in evaluations.values()})
+    return Table(
+        title,
+        rows,
+        ["Method", "Mean", "50%", "75%", "90%", "95%", "Floor", "Room", "Radius", "No fix"],
+        f"{' or '.join(f'{count:,}' for count in counts)} labelled positions. Errors are horizontal. Floor, Room and "
+        "Radius are the shares of fixes with the right floor, the right room, and the truth within their 95% radius.",
+    )
+
+
+def map_tables(description: "Description") -> list[Table]:
+    facts = [
+        ("Method", description.method),
+        ("Samples", f"{description.samples:,}, of which {description.doubted:,} have a doubted label"),
+        ("Positions", "latitude and longitude" if description.georeferenced else "the site's own metres"),
+        ("Rooms", f"{description.rooms:,}"),
+    ]
+    for radio in description.radios:
+        facts.append((radio.name, f"{radio.emitters:,} emitters"))
+        if radio.settings:
+            facts.append(("Settings", ", ".join(f"{name} {value:g}" for name, value in radio.settings.items())))
+    facts += remarks(description.left_out, description.notes)
+    tables = [
+        Table("Map", facts),
+        _groups_table("Floor", description.floors, len(description.floors)),
+        _groups_table("Device", description.devices, _MOST_GROUPS),
+        _groups_table("Walk", description.walks, _MOST_GROUPS),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def remarks(skipped: Mapping[str, int], notes: Sequence[str]) -> list[tuple[str, str]]:
+    left_out = [("Left out", f"{count:,} x {reason}") for reason, count in skipped.items()]
+    return left_out + [("Note", note) for note in notes]
+
+
+def _groups_table(kind: str, groups: Sequence["Group"], most: int) -> Table:
+    """The first few groups, and every doubtful one."""
+    shown = [group for rank, group in enumerate(groups) if rank < most or group.doubtful]
+    rows = [
+        [
+            group.name,
+            f"{group.samples:,}",
+            f"{group.reliability:.2f}",
+            f"{group.doubted:.0%}",
+            f"{group.moved_m:.1f}",
+            "doubtful" * group.doubtful,
+        ]
+        for group in shown
+    ]
+    footnote = f"The least reliable {len(shown)} of {len(groups):,}." if len(shown) < len(groups) else ""
+    return Table(f"{kind}s", rows, [kind, "Samples", "Reliability", "Doubted", "Moved (m)", ""], footnote)
+
+
+def _figure(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
