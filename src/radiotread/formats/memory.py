@@ -58,7 +58,7 @@ def from_arrays(
     return matrix_scans(matrix, names, table, _fitted("bluetooth", bluetooth, bool, (width,)))
 
 
-def from_records(records: Iterable[Mapping[str, Any]]) -> Scans:
+def from_records(records: Iterable[Mapping[str, Any]], *, time_format: str | None = None) -> Scans:
     """From one mapping for each scan.
 
     Its `wifi` and `bluetooth` map each emitter to dBm, or to a mapping with `rss_dbm` and perhaps `age_ms` and `ssid`.
@@ -67,7 +67,7 @@ def from_records(records: Iterable[Mapping[str, Any]]) -> Scans:
     >>> from_records([{"wifi": {"AA-BB-CC-00-00-01": -60}, "room": "kitchen"}]).emitters
     array(['aa:bb:cc:00:00:01'], dtype=object)
     """
-    context = Context(options={"time_format": "ms"})
+    context = Context(options={"time_format": time_format})
     return without_opt_outs(record_scans(list(records), context), context)
 
 
