@@ -18,7 +18,7 @@ _WALKS, _SWAPPED, _SHIFTED = 48, 0.2, 0.1
 _FILES = "simulated-survey.csv", "simulated-test.csv", "simulated.radiomap", "report.html"
 _STORY = (
     f"A simulated building of two floors, surveyed on {_WALKS} walks with {len(_PHONES_DB)} phones. {_SWAPPED:.0%} of "
-    f"the labels are swapped and {_SHIFTED:.0%} of the walks are 10 m off. The test is on other walks, rightly labelled."
+    f"the labels are swapped and {_SHIFTED:.0%} of the walks are 10 m off. The test is on other walks."
 )
 
 log = logging.getLogger(__name__)

@@ -56,7 +56,7 @@ def fit(
             )
     emitters = sum(radio.emitters for radio in description.radios)
     console.say(
-        f"Wrote {output}: {emitters:,} emitters, {description.samples:,} samples, {description.doubted:,} of them doubted"
+        f"Wrote {output}: {emitters:,} emitters, {description.samples:,} samples, {description.doubted:,} doubted"
     )
     if as_json:
         console.print_json(asdict(description))

@@ -35,7 +35,7 @@ def error_curves(evaluations: Mapping[str, Evaluation]) -> Section:
         "showlegend": True,
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
     }
-    text = "The share of all positions located within each distance. One with no fix is never within it."
+    text = "The share of all positions with a fix within each distance."
     return Section("Error distribution", text, [View(traces)], layout)
 
 
@@ -46,10 +46,10 @@ def errors_on_plan(evaluations: Mapping[str, Evaluation], plans: Plans) -> Secti
             fixes, truth, error_m = evaluation.fixes, evaluation.truth, evaluation.error_m
             if not (here := truth.floor == level).any():
                 continue
-            rows, thinning = thinned(np.flatnonzero(here), len(plans) * len(evaluations))
+            astray = fixes.found & (fixes.floor != level)
+            rows, thinning = thinned(here, astray | ~fixes.found, len(plans) * len(evaluations))
             rows = rows[np.argsort(error_m[rows])]
             found, lost = rows[fixes.found[rows]], rows[~fixes.found[rows]]
-            astray = fixes.found & (fixes.floor != level)
             texts = [f"{error_m[i]:.1f} m" + f", on floor {fixes.floor[i]}" * int(astray[i]) for i in found]
             symbol = np.where(astray[found], 2, 0)  # plotly's diamond and circle
             traces = [
@@ -62,8 +62,8 @@ def errors_on_plan(evaluations: Mapping[str, Evaluation], plans: Plans) -> Secti
                 f"{(here & ~fixes.found).sum():,} with no fix (crosses).{thinning}"
             )
             views.append(View(traces, {"Floor": str(level), "Method": name}, plan, caption))
-    layout = colour_axis("Error (m)", _SMALL_TO_LARGE, 0, _widest_m(evaluations))
-    return Section("Errors on the plan", "Each dot is a true position, with a line to its fix.", views, layout)
+    layout = colour_axis(" m", _SMALL_TO_LARGE, 0, _widest_m(evaluations))
+    return Section("Errors on the plan", "True positions coloured by error, with lines to their fixes.", views, layout)
 
 
 def _widest_m(evaluations: Mapping[str, Evaluation]) -> float:

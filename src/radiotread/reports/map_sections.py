@@ -21,9 +21,10 @@ _THIN_M, _REACH_M = 5.0, 10.0
 
 
 def summary(radio_map: RadioMap) -> list[Section]:
-    facts, *groups = map_tables(describe(radio_map))
-    text = "A label is doubted when its reliability is under 0.5. Moved is the median correction."
-    return [Section("The map", tables=[facts._replace(title="")]), Section("Who surveyed what", text, tables=groups)]
+    facts, floors, *surveyors = map_tables(describe(radio_map))
+    text = f"A label is doubted when its reliability is under {TRUSTED}."
+    who = [Section("Devices and walks", text, tables=surveyors)] if surveyors else []
+    return [Section("The map", tables=[facts._replace(title=""), floors]), *who]
 
 
 def reliability(radio_map: RadioMap, plans: Plans) -> Section:
@@ -33,7 +34,7 @@ def reliability(radio_map: RadioMap, plans: Plans) -> Section:
     for level, plan in plans.items():
         if not (here := scans.floor == level).any():
             continue
-        rows, thinning = thinned(np.flatnonzero(here), 2 * len(plans))
+        rows, thinning = thinned(here, doubted, 2 * len(plans))
         rows = rows[np.argsort(-samples.reliability[rows])]
         texts = [
             f"{label(scans.scan_id[i])}<br>reliability {samples.reliability[i]:.2f}"
@@ -51,7 +52,7 @@ def reliability(radio_map: RadioMap, plans: Plans) -> Section:
         for name, traces in (("as given", given), ("as corrected", corrected)):
             views.append(View(traces, {"Floor": str(level), "Labels": name}, plan, caption))
     text = "The chance that each label is right. A line leads from a label to its correction."
-    layout = colour_axis("Reliability", ["#c8322b", "#f2b134", "#2c7fb8"], 0, 1)
+    layout = colour_axis("", ["#c8322b", "#f2b134", "#2c7fb8"], 0, 1)
     return Section("Samples by reliability", text, views, layout)
 
 
@@ -68,10 +69,8 @@ def surfaces(radio_map: RadioMap, plans: Plans, emitters: Sequence[str] = ()) ->
             if (here := floor == level).any():
                 traces = [raster(xy[here], dbm[here], _step_m(xy[here]), "dBm")]
                 views.append(View(traces, {"Floor": str(level), "Emitter": name}, plan))
-    text = "The signal that the map expects from an emitter." + " The loudest on each floor are listed." * (
-        not emitters
-    )
-    layout = colour_axis("Signal (dBm)", ["#f7fbd9", "#a5dbb7", "#41b6c4", "#2262aa", "#3b1a6e"], -95, -40)
+    text = "What the map expects from " + ("each chosen emitter." if emitters else "each of the loudest emitters.")
+    layout = colour_axis(" dBm", ["#f7fbd9", "#a5dbb7", "#41b6c4", "#2262aa", "#3b1a6e"], -95, -40)
     return Section("Signal surfaces", text, views, layout)
 
 
@@ -82,18 +81,18 @@ def coverage(radio_map: RadioMap, plans: Plans) -> Section:
         if not len(xy):
             continue
         walkable = radio_map.venue.floor(level).walkable
-        low, high = np.reshape(walkable.bounds, (2, 2)) if walkable else (xy.min(0) - 1, xy.max(0) + 1)
+        low, high = np.reshape(shapely.bounds(walkable), (2, 2)) if walkable else (xy.min(0) - 1, xy.max(0) + 1)
         step_m = max(0.25, (high - low).max() / CELLS_ACROSS)
         cells = np.mgrid[low[0] : high[0] : step_m, low[1] : high[1] : step_m].reshape(2, -1).T + step_m / 2
-        distance_m = KDTree(xy).query(cells)[0]
-        kept = shapely.intersects_xy(walkable, *cells.T) if walkable else distance_m <= max(_REACH_M, step_m)
-        if kept.any():
+        distance_m = np.asarray(KDTree(xy).query(cells)[0])
+        kept = shapely.intersects_xy(walkable, cells) if walkable else distance_m <= max(_REACH_M, step_m)
+        if np.any(kept):
             share = np.mean(distance_m[kept] > _THIN_M)
             caption = f"{share:.0%} of the walkable area is over {_THIN_M:g} m from one." if walkable else ""
             traces = [raster(cells[kept], distance_m[kept], step_m, "m")]
             views.append(View(traces, {"Floor": str(level)}, plan, caption))
     text = "The distance to the nearest reliable sample. Survey the dark places next."
-    layout = colour_axis("Distance (m)", ["#d9efe3", "#fdd870", "#f08a3c", "#c8322b", "#67102f"], 0, _REACH_M)
+    layout = colour_axis(" m", ["#d9efe3", "#fdd870", "#f08a3c", "#c8322b", "#67102f"], 0, _REACH_M)
     return Section("Where coverage is thin", text, views, layout)
 
 
@@ -108,5 +107,5 @@ def _by_loudness(radio_map: RadioMap, level: int) -> list[str]:
 def _step_m(xy: Floats) -> float:
     """A whole number of the points' own spacings, so that a grid shows no stripes."""
     spots = np.unique(xy, axis=0)
-    spacing_m = max(0.1, np.median(KDTree(spots).query(spots, 2)[0][:, 1])) if len(spots) > 1 else 1.0
+    spacing_m = max(0.1, np.median(KDTree(spots).query(spots, [2])[0])) if len(spots) > 1 else 1.0
     return float(spacing_m * max(1, np.ceil(np.ptp(spots, axis=0).max() / CELLS_ACROSS / spacing_m)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import shapely
 
-from radiotread.core.arrays import Floats, Ints
+from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.venue import Floor, Plan, Venue
 from radiotread.reports.page import Backdrop, Spec
 
@@ -21,12 +21,15 @@ def plans(venue: Venue, xy: Floats, floor: Ints) -> Plans:
     return {level: _backdrop(venue.floor(level), xy[floor == level]) for level in np.unique(floor).tolist()}
 
 
-def thinned(rows: Ints, views: int) -> tuple[Ints, str]:
-    """As many rows as one of a chart's views can draw, and a sentence that says so if some were left out."""
+def thinned(wanted: Bools, notable: Bools, views: int) -> tuple[Ints, str]:
+    """As many rows as one of a chart's views can draw, and a sentence that says so if some were left out.
+
+    Up to a tenth of the room is kept for `notable` rows, so that a rare fault does not vanish from the picture.
+    """
     most = min(_MOST_POINTS, _MOST_POINTS_IN_A_CHART // views + 1)
-    if len(rows) <= most:
-        return rows, ""
-    return np.random.default_rng(0).choice(rows, most, replace=False), f" A random {most:,} are drawn."
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(wanted))
+    kept = notable[rows] & (notable[rows].cumsum() <= most // 10)
+    return rows[np.argsort(~kept, kind="stable")[:most]], f" {most:,} are drawn." * (len(rows) > most)
 
 
 def dots(xy: Floats, texts: Sequence[str], **marker: object) -> Spec:
@@ -53,15 +56,15 @@ def raster(xy: Floats, values: Floats, step_m: float, unit: str) -> Spec:
     return cells | hover | {"type": "heatmap", "coloraxis": "coloraxis", "opacity": 0.85}
 
 
-def colour_axis(title: str, colours: Sequence[str], low: float, high: float) -> Spec:
+def colour_axis(suffix: str, colours: Sequence[str], low: float, high: float) -> Spec:
     """The layout of a chart whose traces name "coloraxis", with its bar below the plan."""
-    bar = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "thickness": 10, "len": 0.7}
+    bar = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "thickness": 10, "len": 0.8}
     return {
         "coloraxis": {
             "colorscale": list(zip(np.linspace(0, 1, len(colours)), colours, strict=True)),
             "cmin": low,
             "cmax": high,
-            "colorbar": bar | {"outlinewidth": 0, "title": {"text": title, "side": "top"}},
+            "colorbar": bar | {"outlinewidth": 0, "ticksuffix": suffix, "nticks": 6, "tickangle": 0},
         }
     }
 
@@ -80,7 +83,7 @@ def _backdrop(floor: Floor, xy: Floats) -> Backdrop:
     margin_m = 0.02 * np.ptp(extent, axis=0).max() + 0.5
     x_range, y_range = np.column_stack([extent.min(0) - margin_m, extent.max(0) + margin_m])
     axis = {"showgrid": not (walkable or rooms or floor.plan), "zeroline": False, "ticksuffix": " m"}
-    axis |= {"exponentformat": "none", "gridcolor": "#edf0f3", "automargin": True}
+    axis |= {"exponentformat": "none", "gridcolor": "#edf0f3", "automargin": True, "ticks": ""}
     layout: Spec = {"xaxis": axis | {"range": x_range}, "yaxis": axis | {"range": y_range, "scaleanchor": "x"}}
     layout["images"] = [_image(floor.plan)] if floor.plan else []
     # As a shape it lies under rasters too, and its holes stay open.

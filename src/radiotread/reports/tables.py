@@ -47,7 +47,7 @@ def map_tables(description: "Description") -> list[Table]:
     for radio in description.radios:
         facts.append((radio.name, f"{radio.emitters:,} emitters"))
         if radio.settings:
-            facts.append(("Settings", ", ".join(f"{name} {value:g}" for name, value in radio.settings.items())))
+            facts.append(("Settings", ", ".join(f"{name} {value:.5g}" for name, value in radio.settings.items())))
     facts += remarks(description.left_out, description.notes)
     tables = [
         Table("Map", facts),
@@ -68,17 +68,16 @@ def _groups_table(kind: str, groups: Sequence["Group"], most: int) -> Table:
     shown = [group for rank, group in enumerate(groups) if rank < most or group.doubtful]
     rows = [
         [
-            group.name,
+            group.name + " (doubtful)" * group.doubtful,
             f"{group.samples:,}",
             f"{group.reliability:.2f}",
             f"{group.doubted:.0%}",
             f"{group.moved_m:.1f}",
-            "doubtful" * group.doubtful,
         ]
         for group in shown
     ]
     footnote = f"The least reliable {len(shown)} of {len(groups):,}." if len(shown) < len(groups) else ""
-    return Table(f"{kind}s", rows, [kind, "Samples", "Reliability", "Doubted", "Moved (m)", ""], footnote)
+    return Table(f"{kind}s", rows, [kind, "Samples", "Reliability", "Doubted", "Moved (m)"], footnote)
 
 
 def _figure(value: float | None, form: str) -> str:

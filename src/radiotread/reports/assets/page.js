@@ -1,6 +1,6 @@
 const { charts, backdrops } = JSON.parse(document.getElementById("data").textContent);
 const CONFIG = { displaylogo: false, modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]] };
-const MARGIN = { l: 44, r: 8, t: 26, b: 96 };
+const MARGIN = { l: 44, r: 8, t: 26, b: 72 };
 const LAYOUT = {
   margin: MARGIN,
   font: { family: "system-ui, sans-serif", size: 12, color: "#3c4754" },

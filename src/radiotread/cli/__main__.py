@@ -1,0 +1,5 @@
+"""`python -m radiotread.cli`."""
+
+from radiotread.cli import main
+
+main()

@@ -1,0 +1,63 @@
+import os
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+import radiotread
+from radiotread import simulation
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Skip a test that lacks something, except in CI, where it must be there."""
+
+    def check(present, what):
+        if not present:
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def site():
+    """A small simulated building, a survey with two walks 10 m off, its map, and rightly labelled test scans."""
+    building = simulation.Building.random(floors=2, emitters_per_floor=12)
+    true_survey = simulation.walked_survey(building, 24, scan_interval_s=3.0, devices={"a": 0, "b": -4})
+    survey = simulation.shifted(true_survey, 2 / 24)
+    return SimpleNamespace(
+        building=building,
+        survey=survey,
+        shifted_walks=set(survey.walk_id[(survey.xy != true_survey.xy).any(1)]),
+        radio_map=radiotread.fit(survey, building.venue),
+        test=simulation.walked_survey(building, 6, scan_interval_s=6.0, seed=1),
+    )
+
+
+@pytest.fixture(scope="module")  # Playwright holds the event loop, which other modules may need
+def chromium(require):
+    from playwright.sync_api import sync_playwright
+
+    require(shutil.which("chromium"), "chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def open_report(chromium):
+    """Open an HTML file. The test fails on any console error, or any request for something outside the file."""
+    context, faults = chromium.new_context(offline=True), []
+
+    def open_at(path, width=1300):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", faults.append)
+        own = path.as_uri(), "data:", "blob:"
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_at
+    context.close()
+    assert faults == []

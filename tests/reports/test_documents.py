@@ -1,0 +1,83 @@
+import base64
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from radiotread import RadiotreadError, evaluate, fit
+from radiotread.core.venue import Plan
+from radiotread.reports.documents import evaluation_report, map_report
+from radiotread.reports.page import write_page
+from radiotread.reports.plans import raster, thinned
+
+MARKUP = "</script><b>bold</b> &amp; $title %{x}"
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+
+
+@pytest.fixture(scope="module")
+def report(site, tmp_path_factory):
+    samples, venue = site.radio_map.samples, site.radio_map.venue
+    scans = replace(samples.scans, scan_id=samples.scans.scan_id + MARKUP, device=samples.scans.device + MARKUP)
+    ground = replace(venue.floors[0], plan=Plan(PIXEL, np.array([[0, 0], [48, 20]])))
+    venue = replace(venue, floors=(ground, venue.floors[1]))
+    radio_map = replace(site.radio_map, samples=replace(samples, scans=scans), venue=venue)
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    write_page(path, MARKUP, MARKUP, evaluation_report({MARKUP: evaluate(radio_map, site.test)}, venue, radio_map))
+    return path
+
+
+def test_every_chart_draws_and_follows_the_floor(site, report, open_report):
+    page = open_report(report)
+    errors = page.locator("section", has_text="Errors on the plan")
+    for floor, plan_images in ((0, 4), (1, 0)):
+        page.locator("select").first.select_option(str(floor))
+        assert errors.locator(".point").count() == (site.test.floor == floor).sum() > 0
+        assert page.locator(".imagelayer image").count() == plan_images
+        assert page.locator(".heatmaplayer image").count() == 2
+        assert [menu.input_value() for menu in page.locator("label:has-text('Floor') select").all()] == [str(floor)] * 4
+
+
+def test_text_stays_text_and_the_page_fits_a_phone(report, open_report):
+    page = open_report(report, width=360)
+    assert page.title() == page.inner_text("h1") == page.locator(".legendtext").text_content() == MARKUP
+    assert page.get_by_role("cell", name=f"a{MARKUP}", exact=True).count() == 1
+    chart = page.locator("section", has_text="Samples by reliability").locator(".chart")
+    chart.evaluate("chart => Plotly.Fx.hover(chart, [{curveNumber: chart.data.length - 1, pointNumber: 0}])")
+    assert MARKUP in page.locator(".hovertext").text_content()
+    assert page.locator("b").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.parametrize("method", ["swsample", "wknn"])
+def test_other_methods_without_a_venue_or_a_single_fix(site, method, tmp_path, open_report):
+    radio_map = fit(site.survey, method=method)
+    deaf = site.test.with_emitters(np.zeros(len(site.test.emitters), bool))
+    sections = evaluation_report({method: evaluate(radio_map, deaf)}, radio_map.venue, radio_map)
+    write_page(tmp_path / "r.html", "", "", sections)
+    page = open_report(tmp_path / "r.html")
+    assert page.locator(".js-plotly-plot").count() == 5
+    assert page.locator("tbody tr").first.locator("td").all_inner_texts() == [method, *"-" * 8, "100.0%"]
+
+
+def test_a_chosen_emitter_is_drawn_however_it_is_spelt(site):
+    name = site.building.emitters[0]
+    [surfaces] = [s for s in map_report(site.radio_map, [name.upper()]) if s.title == "Signal surfaces"]
+    assert {view.choice["Emitter"] for view in surfaces.views} == {name}
+    with pytest.raises(RadiotreadError, match="'nothing' is not on the map"):
+        map_report(site.radio_map, ["nothing"])
+
+
+def test_a_raster_has_a_row_for_each_y():
+    cells = raster(np.array([[10, 20], [10, 20], [14, 22]]), np.array([1, 3, 5]), 2.0, "m")
+    np.testing.assert_equal(cells["z"], [[2, np.nan, np.nan], [np.nan, np.nan, 5]])
+    assert (cells["x0"], cells["y0"]) == (10, 20)
+
+
+def test_thinning_is_announced_and_keeps_rare_faults():
+    number = np.arange(100_000)
+    rows, sentence = thinned(number % 2 == 0, number < 6, views=1)
+    assert f"{len(rows):,} are drawn" in sentence
+    assert len(rows) < 5_000
+    assert {0, 2, 4} <= set(rows) <= set(number[::2])
