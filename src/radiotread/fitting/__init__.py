@@ -39,7 +39,8 @@ def fit(
     survey, notes = screened(scans, only, ignore)
     venue = venue.in_frame(survey.frame) if venue else Venue(frame=survey.frame)
     samples = Samples(survey, np.zeros(len(survey)), survey.xy.copy(), survey.floor.copy())
-    order, layers = canonical_order(survey), []
+    order = canonical_order(survey)
+    layers: list[Layer] = []
     # Wi-Fi comes last, so that its verdict on a label stands where a scan has both radios.
     for bluetooth in (True, False):
         part = survey.with_emitters(survey.bluetooth == bluetooth)

@@ -34,7 +34,7 @@ def places(xy: Floats, floor: Ints, names: Texts, venue: Venue) -> Places:
 def _inside(cells: Floats, rooms: dict[str, shapely.Geometry]) -> Texts:
     names = np.full(len(cells), "", object)
     # The smaller room wins where one lies in another.
-    for name, room in sorted(rooms.items(), key=lambda item: -item[1].area):
+    for name, room in sorted(rooms.items(), key=lambda item: -shapely.area(item[1])):
         names[shapely.intersects_xy(room, *cells.T)] = name
     return names
 
@@ -42,7 +42,7 @@ def _inside(cells: Floats, rooms: dict[str, shapely.Geometry]) -> Texts:
 def _voted(cells: Floats, xy: Floats, names: Texts) -> Texts:
     """The commonest name among each sample's nearest, which outvotes stray labels; then the nearest sample's."""
     tree, number = KDTree(xy), codes(names)
-    distance_m, near = tree.query(xy, range(1, min(_VOTERS, len(xy)) + 1))
+    distance_m, near = map(np.asarray, tree.query(xy, range(1, min(_VOTERS, len(xy)) + 1)))
     votes = ((number[near][:, :, None] == number[near][:, None]) / (1 + distance_m[:, None])).sum(2)
     agreed: Texts = names[near[np.arange(len(xy)), votes.argmax(1)]][tree.query(cells)[1]]
     return agreed

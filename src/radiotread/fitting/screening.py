@@ -74,7 +74,8 @@ def _counted(scans: Scans, dropped: Bools, reason: str) -> Scans:
 
 
 def _listed(scans: Scans, names: Collection[str]) -> Bools:
-    return scans.numbered_by({normalised(name): 0 for name in names}) == 0
+    listed: Bools = scans.numbered_by({normalised(name): 0 for name in names}) == 0
+    return listed
 
 
 def _hearings(scans: Scans) -> Ints:

@@ -11,8 +11,9 @@ from radiotread.core.readings import Readings
 
 FAINT_DBM = -92.0  # what an emitter is expected to read where it is hardly ever heard
 _SILENT_DBM = -105.0
-_STRAY = 0.02  # the chance of hearing an emitter where the survey never did
+_STRAY = 0.004  # the chance of hearing an emitter where the survey never did
 _LEVEL_VARIANCE = 36.0
+_ALLOWANCE = 0.25
 _PATTERN_SHARPNESS = 60.0  # brings the pattern cues to the scale of the others, so that weights are near 1
 
 
@@ -20,10 +21,10 @@ class Blend(NamedTuple):
     """The weight of each cue in a cell's score."""
 
     direction: float = 1.0
-    distance: float = 0.5
+    distance: float = 0.8
     presence: float = 0.5
-    level: float = 1.5
-    gain: float = 0.3
+    level: float = 0.5
+    gain: float = 0.15
 
 
 def strength(rss_dbm: Floats) -> Floats:
@@ -44,8 +45,9 @@ class Features:
 
     @classmethod
     def of(cls, readings: Readings, emphasis: Floats, memory_ms: float) -> Self:
-        freshness = np.exp(np.maximum(readings.age_ms * (-1 / memory_ms), -20))
-        pattern = strength(readings.rss_dbm) * freshness * emphasis.take(readings.emitter)
+        freshness = np.exp(np.maximum(readings.age_ms * (-0.5 / memory_ms), -10))
+        # That an emitter was heard stays true for longer than how loud it was.
+        pattern = strength(readings.rss_dbm) * freshness * freshness * emphasis.take(readings.emitter)
         # Half-way to unit length: a loud phone is mostly evened out, and a loud place still shows.
         length = np.sqrt(np.sqrt(readings.reduce(np.add, pattern * pattern, 1.0)))
         return cls(readings, freshness, pattern / readings.spread(length), length)
@@ -74,6 +76,7 @@ class Tile:
     energy: Floats  # for each cell, that times the expected pattern
     presence: Floats  # the expected freshness: the chance of being heard, where readings have no age
     level: Floats  # dB above FAINT_DBM, when heard
+    variance: Floats  # for each cell, the share of the fields' variance that the samples leave open
 
     def slots(self, emitters: int) -> Ints:
         """The table row of every emitter in the map; one past the end for those not heard here."""
@@ -89,6 +92,8 @@ class Scorer:
         self.slots, self.width = tile.slots(emitters), len(tile.emitters) + 1
         self.blend, self.energy = blend, tile.energy
         self.inverse_length = 1 / np.sqrt(tile.energy)
+        # A cell that few samples pin down has a dull pattern, which matches nothing closely through no fault of its own.
+        self.allowance = _ALLOWANCE * _PATTERN_SHARPNESS * (blend.direction + blend.distance) * tile.variance
         self.pattern = _with_blank_row(tile.pattern)
         presence, self.level = _with_blank_row(tile.presence), _with_blank_row(tile.level)
         # Which emitters are heard counts, and not how many: that depends on the phone.
@@ -120,7 +125,7 @@ class Scorer:
         # The level cue forgives a phone's gain, and the gain cue charges for it again.
         levels += (blend.level - blend.gain) / (2 * _LEVEL_VARIANCE) * count * gain_db**2
         # Readings of one scan are far from independent.
-        scores += levels / np.sqrt(count)
+        scores += levels / np.sqrt(count) + self.allowance
         return scores, gain_db[np.arange(len(rows)), scores.argmax(1)]
 
 

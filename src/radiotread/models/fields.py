@@ -16,7 +16,7 @@ IMPOSSIBLE = -1e9
 _MOST_TILES = 6
 _RIVAL_SHARE = 0.75  # a tile is searched if its outline scores this share of the best
 _TELLING_SHARE = 0.3  # the coarse search uses the readings with this share of the scan's strongest
-_ODD_GAIN_DB = 7.0
+_ODD_GAIN_DB = 9.0
 _BATCH = 4096
 
 

@@ -97,7 +97,7 @@ def _encoded(value: Any, keep: Callable[[Any], str]) -> Any:
         case bytes():
             return ["bytes", keep(np.frombuffer(value, np.uint8))]
         case shapely.Geometry():
-            return ["geometry", keep(np.frombuffer(value.wkb, np.uint8))]
+            return ["geometry", keep(np.frombuffer(shapely.to_wkb(value), np.uint8))]
         case dict():
             return ["dict", {key: _encoded(item, keep) for key, item in value.items()}]
         case tuple() if type(value) is tuple:

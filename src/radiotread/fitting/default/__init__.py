@@ -3,8 +3,6 @@
 import logging
 from dataclasses import asdict, replace
 
-import numpy as np
-
 from radiotread.core.arrays import codes
 from radiotread.core.model import Learnt
 from radiotread.core.scans import Scans
@@ -31,7 +29,7 @@ def learn(survey: Scans, venue: Venue, seed: int) -> Learnt:
     log.info("Choosing settings")
     grid = Grid.suiting(xy, floor)
     fold = folds(groups(replace(survey, xy=xy, floor=floor)), _FOLDS, seed)
-    settings, held_out = tuned(evidence, survey.readings, fold, grid, seed)
+    settings, held_out = tuned(evidence, survey.readings, fold, grid)
     chosen = asdict(settings) | settings.blend._asdict() | {"step_m": grid.step_m}
     del chosen["blend"]
 

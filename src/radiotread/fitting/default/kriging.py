@@ -1,6 +1,6 @@
 """Signal fields from weighted samples, by Gaussian process regression around each tile."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -14,20 +14,20 @@ from radiotread.models.cues import Blend, Features, Tile, strength
 from radiotread.models.fields import Fields
 
 _RANGE_M = 100.0
-_MARGIN_M = 20.0
+_MARGIN_M = 24.0
 _MOST_SITES = 500
 _LEAST_PRESENCE = 0.05
-_NOISE_RANK = 128
-_NOISE_SAMPLES = 2000
-_WHITENING = 5.0
+_NOISE_RANK = 96
+_NOISE_SAMPLES = 4000
+_WHITENING = 3.0
 
 
 @dataclass(frozen=True)
 class Settings:
-    noise: float = 0.2  # a sample's variance over the field's; more gives smoother fields
+    noise: float = 0.25  # a sample's variance over the field's; more gives smoother fields
     storey_m: float = 25.0  # how far apart floors count; past the margin they share nothing
-    memory_ms: float = 5000.0  # the age at which a reading counts 1/e
-    blend: Blend = Blend()
+    memory_ms: float = 4500.0  # the age at which a reading counts 1/e
+    blend: Blend = field(default_factory=Blend)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ def build(evidence: Evidence, grid: Grid, settings: Settings) -> Fields:
     loudest = np.zeros(evidence.emitters, np.float32)
     np.maximum.at(loudest, readings.emitter, strength(readings.rss_dbm))
     # An emitter that is never loud is still worth hearing at its loudest.
-    emphasis = (loudest + 0.1) ** -0.3
+    emphasis = (loudest + 0.1) ** -0.5
     features = Features.of(readings, emphasis, settings.memory_ms)
     sites = _Sites(evidence, features, grid, settings)
     tiles = [sites.tile(floor, xy) for floor, xy in grid.tiles(evidence.xy, evidence.floor)]
@@ -73,7 +73,7 @@ class _Sites:
         self.points = mean @ stacked(evidence.xy, evidence.floor, self.storey_m)
         self.tree = KDTree(self.points)
         # Part of the noise belongs to the spot itself, and no number of samples averages it away.
-        self.noise = settings.noise * (0.3 + 0.7 / weight)
+        self.noise = settings.noise * (0.1 + 0.9 / weight)
         self.tables = [
             mean.astype(np.float32) @ _matrix(evidence, values)
             for values in (features.pattern, features.freshness, features.level)
@@ -90,9 +90,10 @@ class _Sites:
         pattern, presence, level = (table[:, heard].toarray().T @ mix for table in tables)
         kept = presence.max(1) >= _LEAST_PRESENCE * presence.max(initial=0)
         pattern, presence = pattern[kept], presence[kept].clip(0, 1)
-        level = level[kept] / (presence + 0.03)
+        level = level[kept] / (presence + 0.01)
         emitters = heard[kept].astype(np.int32)
-        return Tile(floor, xy, emitters, pattern, (pattern**2).sum(0) + 1e-9, presence, level.clip(-20, 92))
+        energy, variance = (pattern**2).sum(0) + 1e-9, 1 - (mix * towards).sum(0, dtype=np.float32)
+        return Tile(floor, xy, emitters, pattern, energy, presence, level.clip(-20, 92), variance)
 
     def _near(self, cells: Floats) -> Ints:
         centre = cells.mean(0)
@@ -118,7 +119,7 @@ def _noise_directions(evidence: Evidence, features: Features, tiles: list[Tile])
     sizes = [len(tile.xy) for tile in tiles]
     owner, within = np.repeat(np.arange(len(tiles)), sizes), np.concatenate([np.arange(size) for size in sizes])
     cells = np.concatenate([stacked(tile.xy, np.full(len(tile.xy), tile.floor)) for tile in tiles])
-    cell = KDTree(cells).query(stacked(evidence.xy[rows], evidence.floor[rows]))[1]
+    cell = np.asarray(KDTree(cells).query(stacked(evidence.xy[rows], evidence.floor[rows]))[1])
     for group in members(owner[cell]):
         tile = tiles[owner[cell[group[0]]]]
         residuals[np.ix_(group, tile.emitters)] -= tile.pattern[:, within[cell[group]]].T

@@ -11,7 +11,7 @@ _NEIGHBOURS = np.array([*range(-8, 0), *range(1, 9)])
 _REACH_S = 20.0
 _SPEED_M_S = 1.5
 _WIDTHS_S = (2.0, 3.0, 4.5, 7.0, 10.0)
-_LEAST_JITTER_M = 0.7
+_LEAST_JITTER_M = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,23 +54,30 @@ class Paths:
         if not judged.any():
             return xy, floor
         judged = np.flatnonzero(judged)[:: -(-judged.sum() // 5000)]
-        misses = [lengths(self._fitted(xy, judged, usable, width_s, 0) - xy[judged]) for width_s in _WIDTHS_S]
-        best = int(np.argmin([miss.mean() for miss in misses]))
-        jittered = np.median(misses[best]) > _LEAST_JITTER_M
-        rows = np.flatnonzero(jumped | (sound & jittered))
+
+        def misses_m(width_s: float, jitter_m: float) -> Floats:
+            return lengths(self._fitted(xy, judged, usable, width_s, jitter_m, 0) - xy[judged])
+
+        jitter_m = float(np.median(misses_m(_WIDTHS_S[0], 0))) / 1.5
+        width_s = min(_WIDTHS_S, key=lambda width_s: misses_m(width_s, jitter_m).mean())
+        rows = np.flatnonzero(jumped | (sound & (jitter_m > _LEAST_JITTER_M)))
         mended = xy.copy()
-        mended[rows] = self._fitted(xy, rows, usable, _WIDTHS_S[best], sound[rows])
+        mended[rows] = self._fitted(xy, rows, usable, width_s, jitter_m, sound[rows])
         return mended, floor
 
-    def _fitted(self, xy: Floats, rows: Ints, usable: Bools, width_s: float, own: Bools | int) -> Floats:
+    def _fitted(
+        self, xy: Floats, rows: Ints, usable: Bools, width_s: float, jitter_m: float, own: Bools | int
+    ) -> Floats:
         """A straight line through the neighbours of some rows, weighted by nearness in time, read at the row's time."""
         lag_s = np.where(usable[rows], self.lag_s[rows], 0)
         weight = usable[rows] * np.exp(-0.5 * (lag_s / width_s) ** 2)
-        total = weight.sum(1) + own + 1e-300
+        total = weight.sum(1) + own + 1e-30
         offset = xy[self.neighbour[rows]] - xy[rows, None]
         mean_lag_s = (weight * lag_s).sum(1) / total
         mean = np.einsum("nk,nkd->nd", weight, offset) / total[:, None]
         covariance = np.einsum("nk,nkd->nd", weight * lag_s, offset) / total[:, None] - mean_lag_s[:, None] * mean
         variance = (weight * lag_s**2).sum(1) / total - mean_lag_s**2
-        fitted: Floats = xy[rows] + mean - (mean_lag_s / (variance + 0.5))[:, None] * covariance
+        # People walk at about 1 m/s, so a steeper slope through a few jittered labels is mostly their jitter.
+        variance += 0.5 + 2 * jitter_m**2 / total
+        fitted: Floats = xy[rows] + mean - (mean_lag_s / variance)[:, None] * covariance
         return fitted

@@ -38,7 +38,7 @@ def repair(survey: Scans, memory_ms: float) -> Repair:
         labels, moved = unshifted(alike, labels, trust, unit)
         weight *= np.where(moved, _SHIFTED_WEIGHT, 1)
     # A stretch that went astray need not have kept its shape, so moving it back is only good enough for a report.
-    labels, astray = unshifted(other_walks, labels, trust, _stretches(walk, survey.time_ms))
+    labels, astray = unshifted(other_walks, labels, trust, _stretches(walk, survey.time_ms), piecemeal=True)
     weight[astray] = 0
 
     labels = labels.where((weight == 0) & (links.votes(weight).sum(1) > 0), links.consensus(labels, weight))

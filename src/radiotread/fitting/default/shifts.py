@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Bools, Floats, Ints, members
+from radiotread.core.arrays import Bools, Floats, Ints, codes, members
 from radiotread.fitting.default.grid import stacked
 from radiotread.fitting.default.links import TAIL, Labels, Links
 from radiotread.fitting.default.lookalikes import Lookalikes
@@ -13,37 +13,43 @@ from radiotread.fitting.default.lookalikes import Lookalikes
 _SWEEPS = 5
 # The log-likelihood that a move must gain. A right walk through ground of its own is also drawn towards its
 # neighbours, so the price is high until clear cases show that this survey has shifted walks.
-_PRICE_IF_RARE, _PRICE_IF_COMMON, _COMMON = 17.0, 7.0, 0.1
+_PRICES, _CLEAR_SHARES, _CLEAR_GAIN = (20.0, 7.0), (0.01, 0.06), 13.0
 _MOST_COUNTED = 40
 _STRAY_DENSITY = 1e-5
 _COVERED_M = 5.0
 
 
-def unshifted(alike: Lookalikes, given: Labels, trust: Floats, unit: Ints) -> tuple[Labels, Bools]:
+def unshifted(
+    alike: Lookalikes, given: Labels, trust: Floats, unit: Ints, *, piecemeal: bool = False
+) -> tuple[Labels, Bools]:
     """Move each unit rigidly to where its lookalikes in other units are, if that is far likelier. Also, which moved.
 
     Units move one at a time, the clearest first. Of two that disagree, the one that the rest bear out then stays.
+    `piecemeal` units are stretches of walks: they are many, so only the clearest cases count.
     """
-    search = _Search(given, Labels(given.xy.copy(), given.floor.copy()), trust, np.zeros(len(unit), bool))
+    search = _Search(
+        given, Labels(given.xy.copy(), given.floor.copy()), trust, np.zeros(len(unit), bool), np.zeros(len(unit))
+    )
     units = [rows for rows in members(unit) if unit[rows[0]] >= 0 and len(rows) > 1]
-    price = _PRICE_IF_RARE
+    # Samples of a unit err together: n places are worth about 2√n samples. A stuck label shows only one place, so
+    # a stretch counts its samples instead.
+    place = np.arange(len(unit)) if piecemeal else codes(*((given.xy - given.xy.min(0) + 0.0137) // 1).T)
+    for rows in units:
+        search.say[rows] = 2 * np.sqrt(min(len(np.unique(place[rows])), _MOST_COUNTED)) / len(rows)
+    price = _PRICES[0]
     for sweep in range(_SWEEPS * (len(units) > 2)):
         links = Links.measured(alike, search.labels, trust, 0.5 if sweep else 0.35)
         strain = search.strain(links)
-        suspects = [rows for rows in units if search.moved[rows[0]] or strain[rows].sum() * _say(rows) > price]
+        least = min(price, _CLEAR_GAIN)
+        suspects = [rows for rows in units if search.moved[rows[0]] or strain[rows].sum() > least]
         gains = np.array([search.best_move(links, rows)[0] for rows in suspects])
+        if not piecemeal:
+            price = float(np.interp(((gains > _CLEAR_GAIN).sum() - 1) / len(units), _CLEAR_SHARES, _PRICES))
         for i in np.argsort(-gains, kind="stable"):
             search.settle(links, suspects[i], price)
         if not search.moved.any():
             break
-        clear = (gains > _PRICE_IF_RARE).sum() - 1
-        price = float(np.interp(clear / len(units), [0, _COMMON], [_PRICE_IF_RARE, _PRICE_IF_COMMON]))
     return search.labels, search.moved
-
-
-def _say(rows: Ints) -> float:
-    """What one sample of a unit counts for. They err together, so n of them are worth about 2√n."""
-    return float(2 * np.sqrt(min(len(rows), _MOST_COUNTED)) / len(rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +58,7 @@ class _Search:
     labels: Labels
     trust: Floats
     moved: Bools
+    say: Floats
 
     def strain(self, links: Links) -> Floats:
         """The most that each sample could gain by moving, less what even a right label leaves."""
@@ -78,13 +85,13 @@ class _Search:
             pull = votes / (TAIL * links.scale_m**2 + ((miss - shifts) ** 2).sum(-1)) + 1e-300
             shifts = (np.einsum("snk,nkd->sd", pull, miss) / pull.sum((1, 2))[:, None])[:, None, None]
         change = _log_density(links, miss - shifts, storeys - climb) - _log_density(links, miss, storeys)
-        gains = (votes * change).sum((1, 2)) * _say(rows)
+        gains = (votes * change).sum((1, 2))
         return float(gains.max()), shifts[gains.argmax(), 0, 0], climb
 
     def _pulls(self, links: Links, rows: Ints) -> tuple[Floats, Floats, Ints]:
         """The weight of each link, and the way from the given label to its other end."""
         votes = links.present * self.trust[links.rows] * np.where(self.moved[links.rows], 0.5, 1) / links.scale_m
-        votes *= self.trust[rows, None] / (votes.sum(1, keepdims=True) + 1e-9)
+        votes *= (self.trust[rows] * self.say[rows])[:, None] / (votes.sum(1, keepdims=True) + 1e-9)
         others, given = self.labels[links.rows], self.given[rows]
         return votes, others.xy - given.xy[:, None], others.floor - given.floor[:, None]
 

@@ -15,16 +15,15 @@ from radiotread.models.cues import Blend
 from radiotread.models.fields import Fields
 
 _MOST_JUDGES = 2500
-_COVERED_M = 5.0
+_COVERED_M = 15.0
 _WORTHWHILE = 0.99  # a smaller gain is chance
-_CAUTION = 0.005  # the share of error that each cue must save to stray a factor of e from its default
-_GAIN_DB, _DEAFNESS_DB, _LOSS = 3.0, 12.0, 0.25
+_CAUTION = 0.003  # the share of error that each cue must save to stray a factor of e from its default
 
 
-def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid, seed: int) -> tuple[Settings, Estimates]:
+def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid) -> tuple[Settings, Estimates]:
     """The settings that place held-out samples best, and where they place them (NaN for those not tried)."""
     settings, held_out = Settings(), Estimates.blank(len(fold))
-    panels = _panels(evidence, as_read, fold, seed)
+    panels = _panels(evidence, as_read, fold)
     if not panels:
         return settings, held_out
     best = _Trial(panels, grid, settings)
@@ -42,7 +41,7 @@ def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid, seed: i
                 best = rival
                 break
     for panel, fields in zip(panels, best.fields, strict=True):
-        held_out.fill(panel.rows, replace(fields, blend=best.settings.blend).estimate(as_read[panel.rows]))
+        held_out.fill(panel.rows, replace(fields, blend=best.settings.blend).estimate(panel.judges.readings))
     return best.settings, held_out
 
 
@@ -55,8 +54,8 @@ class _Panel:
     rest: Evidence
 
 
-def _panels(evidence: Evidence, as_read: Readings, fold: Ints, seed: int) -> list[_Panel]:
-    trusted = evidence.weight > 0.5
+def _panels(evidence: Evidence, as_read: Readings, fold: Ints) -> list[_Panel]:
+    trusted = evidence.weight > 0.4
     points, gap_m = stacked(evidence.xy, evidence.floor), np.zeros(len(fold))
     folds = np.unique(fold[trusted])
     if len(folds) < 2:
@@ -66,10 +65,10 @@ def _panels(evidence: Evidence, as_read: Readings, fold: Ints, seed: int) -> lis
     # Ground that only the held-out walks cover is covered in the finished map, so errors there would mislead.
     eligible = np.flatnonzero(trusted & (gap_m <= max(_COVERED_M, np.median(gap_m[trusted]))))
     eligible = eligible[:: -(-len(eligible) // _MOST_JUDGES)]
-    rng, panels = np.random.default_rng(seed), []
+    panels = []
     for i in np.unique(fold[eligible]):
         rows = eligible[fold[eligible] == i]
-        judges = replace(evidence[rows], readings=_on_other_phones(as_read[rows], rng))
+        judges = replace(evidence[rows], readings=as_read[rows])
         panels.append(_Panel(rows, judges, evidence[np.flatnonzero(fold != i)]))
     return panels
 
@@ -105,14 +104,3 @@ class _Trial:
             errors.append(lengths(found.xy - judges.xy) + FLOOR_PENALTY_M * np.abs(found.floor - judges.floor))
         strayed = np.log(np.divide(blend, Blend()))
         return float(np.concatenate(errors).mean() * (1 + _CAUTION * (strayed**2).sum()))
-
-
-def _on_other_phones(readings: Readings, rng: np.random.Generator) -> Readings:
-    """A survey's own phones flatter it. The next has another gain, is deaf to more weak emitters, and misses others."""
-    size, rss_dbm = len(readings), readings.rss_dbm
-    deaf_dbm = readings.reduce(np.minimum, rss_dbm) + rng.uniform(-_DEAFNESS_DB, _DEAFNESS_DB, size)
-    # Chance follows the strength and the scan, so that the emitters' names and order change nothing.
-    chance = rng.random(997)[(readings.row * 131 + np.round(rss_dbm).astype(int)) % 997]
-    heard = (rss_dbm >= readings.spread(deaf_dbm)) & (chance >= readings.spread(rng.uniform(0, _LOSS, size)))
-    silent = readings.reduce(np.maximum, heard) == 0
-    return readings.where(heard | silent[readings.row]).shifted(rng.normal(0, _GAIN_DB, size))
