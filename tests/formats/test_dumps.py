@@ -19,10 +19,10 @@ FIND3 = [
 
 def test_find3(saved, heard, summary):
     lines = "\r\n\r\n".join(map(json.dumps, FIND3))
-    scans = read(saved(lines + '\n{"t": 17', "dump.jsons"))
+    scans = read(saved("// home\n" + lines + '\n{"t": 17', "dump.jsons"))
     assert heard(scans) == [{"a": -50, "b": -70}, {}]
     assert (scans.room.tolist(), scans.device.tolist()) == (["living room", ""], ["phone"] * 2)
-    assert not scans.labelled.any() and scans.skipped == {"line that is not JSON": 1}
+    assert not scans.labelled.any() and scans.skipped == {"line that is not JSON": 2}
     assert summary(read(saved(json.dumps(FIND3, indent=2).encode("utf-16")))) == summary(scans)
 
 

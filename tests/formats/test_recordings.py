@@ -50,6 +50,11 @@ def test_unordered_and_run_on_lines_change_nothing(seed, saved, summary):
     assert (walk.motion.acceleration.time_ms - T).tolist() == [20, 40]
 
 
+def test_spaces_at_the_ends_of_lines_change_nothing(saved, summary):
+    for text in trace(), LOG:
+        assert summary(read(saved(text.replace("\n", "  \n")))) == summary(read(saved(text)))
+
+
 def test_a_trace_cut_anywhere_keeps_its_complete_scans(saved, heard):
     text = trace().encode()
     whole = heard(read(saved(text)))
@@ -108,8 +113,9 @@ def test_markers_take_their_positions_from_a_table(saved):
 
 def export(platform, standardised):
     ns, sign = T * 10**6, -1 if platform == "ios" and not standardised else 1
+    flag = str(standardised).lower()
     return {
-        "Metadata.csv": f"version,device name,platform,standardisation\n3,Phone 9,{platform},{str(standardised).lower()}\n",
+        "Metadata.csv": f"version,device name,platform,standardisation\n3,Phone 9,{platform},{flag}\n",
         "Accelerometer.csv": f"time,seconds_elapsed,z,y,x\n{ns},0,{sign * 1},0,{sign * 2}\n",
         "Gravity.csv": f"time,seconds_elapsed,z,y,x\n{ns},0,{sign * 9.5},0,0\n",
         "Orientation.csv": f"time,seconds_elapsed,yaw,qx,qz,roll,qw,qy,pitch\n{ns},0,0,0,0.6,0,0.8,0,0\n",

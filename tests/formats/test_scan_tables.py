@@ -103,6 +103,7 @@ def test_ujiindoorloc(saved, heard):
         ("scan_id,mac,rssi\n1,1.23457E+11,-50\n", "turned an address into the number 1.23457E"),
         ("scan_id,mac,rssi\n1,1122334455,-50\n1,00aa22334455,-50\n", "into the number 1122334455"),
         ("scan_id,mac,rssi,x,y\n1,a,-50,0,0\n1,b,-50,9,0\n", "scan '1' is at more than one place"),
+        ("scan_id,mac,rssi,time_ms\n1,a,-50,0\n1,b,-50,900000\n", "more than one place or time"),
         ("scan_id,mac,rssi\n,a,-50\n", "first row has no scan_id"),
         ("mac,rssi\na,-50\na,-51\n", "nothing tells the scans apart"),
         ("scan_id,mac,rssi,radio\n1,a,-50,lte\n", "radio 'lte'"),

@@ -61,6 +61,9 @@ VARIANTS = {
     "addresses": CLEAN.replace("aa:bb:cc:00:00:01", "AA-BB-CC-00-00-01", 1).replace(
         "aa:bb:cc:00:00:02", "aabb.cc00.0002"
     ),
+    "thousands with points": CLEAN.replace(",", ";").replace(".", ",").replace(";12", ";1.2"),
+    "full-width digits": CLEAN.replace("-60", "-\uff16\uff10"),
+    "units and totals": f"{HEADER}\n,,dBm,[m],[m],,\n{BODY}Total,,-180.5,3610.75,1,1,\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "parquet": parquet(),
     "xlsx": workbook(
@@ -83,13 +86,19 @@ def test_a_variant_gives_the_clean_result(variant, saved, summary):
     assert summary(read(saved(VARIANTS[variant], "variant"))) == summary(read(saved(CLEAN)))
 
 
+def test_decimal_commas_in_one_column_settle_the_points_in_another(saved):
+    ages = [read(saved(f"mac;rssi;age_ms\na;{rss};1.200\n")).readings.age_ms[0] for rss in ("-50,5", "-50.5")]
+    assert ages == pytest.approx([1200, 1.2])
+
+
 def test_frames_give_the_clean_result(saved, summary):
     path = saved(CLEAN)
     polars, pandas = (
         pl.read_csv(path, schema_overrides={"scan_id": pl.String}),
         pd.read_csv(path, dtype={"scan_id": str}),
     )
-    for frame in polars, polars.lazy(), pandas, pandas.set_index("scan_id"), pandas.convert_dtypes():
+    shared = polars.cast(dict.fromkeys(["emitter", "room"], pl.Categorical("shared")))
+    for frame in shared, polars, polars.lazy(), pandas, pandas.set_index("scan_id"), pandas.convert_dtypes():
         assert summary(read(frame)) == summary(read(path))
 
 
@@ -120,6 +129,8 @@ def test_any_column_can_be_named(saved, summary):
     ("content", "cause"),
     [
         ("", "empty"),
+        ("1581.2,b827eb4521b4,e78f135624ce,-76\n1581.7,b827eb4521b4,e78f135624ce,-70\n", "no header"),
+        ("10000022:-75,00000001:-83\n10000022:-78,00000001:-80\n", "no header"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not text"),
         (CLEAN.replace("1201.5", "1201,5"), "line 2 has more cells"),
         (CLEAN.replace("1201.5", '"1,201"').replace("1207.75", '"1,207"'), "decimals or thousands"),

@@ -102,7 +102,7 @@ def test_imdf_zipped_or_not(saved, tmp_path):
         (collection(feature(BOX, image="venue.json"), units="m"), "not a PNG or JPEG"),
         (collection({"geometry": {"type": "Polygon", "coordinates": [[1]]}}), "feature 1 is not valid GeoJSON"),
         ('{"type": "FeatureCollection", ', "not valid JSON"),
-        ("[" * 100_000, "not valid JSON"),
+        ('{"a":' * 100_000, "not valid JSON"),
         ("mac,x,y\na,0,0\nA,1,0\n", "'a' is at two places"),
         ("mac,x,y\na,0,0\nb,,\n", "'b' lacks"),
     ],

@@ -1,6 +1,5 @@
 """Numbers and texts, as people and spreadsheets write them."""
 
-import numpy as np
 import polars as pl
 
 from radiotread.core.arrays import Floats, Texts
@@ -29,34 +28,38 @@ def texts(column: pl.Series) -> Texts:
 
 
 def numbers(column: pl.Series, header: str, decimal_comma: bool = False) -> Floats:
-    """NaN where a cell holds no number. Units, typographic signs, decimal commas and digit groups are understood."""
+    """NaN where a cell holds no number. Units, typographic signs, decimal commas and digit groups are understood.
+
+    `decimal_comma` settles what the column itself cannot: 1,234 is then a little over one, and 1.234 over a thousand.
+    """
     if column.dtype.is_numeric():
         return (column if column.dtype.is_float() else column.cast(pl.Float64)).to_numpy()
     column = column.cast(pl.String)
     plain = column.cast(pl.Float64, strict=False)
-    if plain.null_count() == column.null_count():
+    if plain.null_count() == column.null_count() and not (decimal_comma and column.str.contains(r"\.\d{3}$").any()):
         return plain.to_numpy()
-    column = column.str.replace_all(r"(?i)[\s'\u2019]|(dbm?|m|%|°)\s*$", "").str.replace("[\u2212\u2013]", "-")
-    column = column.str.replace(r"^\((.*)\)$", "-$1").str.replace(r"^([\d.,]+)-$", "-$1")
-    decimal = _decimal_mark(column.filter(column.str.contains(r"^[+-]?[\d.,]*\d([eE][+-]?\d+)?$")))
-    if decimal is None and not decimal_comma:
-        example = column.filter(column.str.contains(",", literal=True))[0]
+    column = column.str.normalize("NFKC").str.replace_all(r"(?i)[\s'\u2019]|(dbm?|ms?|%|°)\s*$", "")
+    column = column.str.replace("[\u2212\u2013]", "-").str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-$1$2")
+    decimal = _decimal_mark(column.filter(column.str.contains(r"^[+-]?[\d.,]*\d([eE][+-]?\d+)?$")), decimal_comma)
+    if decimal is None:
+        example = column.filter(column.str.contains(r"\d,\d"))[0]
         raise RadiotreadError(
             f"the comma in {example!r} in column {header!r} may mark decimals or thousands: "
             "save numbers with a decimal point and no thousands separator"
         )
-    group, decimal = (",", ".") if decimal == "." else (".", ",")
+    group = "," if decimal == "." else "."
     ungrouped = column.str.replace_all(group, "", literal=True)
     column = ungrouped.zip_with(column.str.contains(_GROUPED.format(group, decimal)), column)
-    values: Floats = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
-    return np.asarray(values)
+    return column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
 
 
-def _decimal_mark(column: pl.Series) -> str | None:
-    """None if every comma could as well mark thousands."""
-    commas = column.filter(column.str.contains(",", literal=True))
-    if commas.is_empty():
-        return "," if column.str.contains(r"\.\d{3}\.").any() else "."
+def _decimal_mark(column: pl.Series, decimal_comma: bool) -> str | None:
+    """A mark that cannot be grouping digits marks decimals. None if commas could do either."""
+    commas, points = (column.filter(column.str.contains(mark, literal=True)) for mark in ",.")
     if not commas.str.contains(_GROUPED.format(",", ".")).all():
         return ","
-    return "." if column.str.contains(r"\.|,.*,").any() else None
+    if not points.str.contains(_GROUPED.format(".", ",")).all() or commas.str.contains(",.*,").any():
+        return "."
+    if decimal_comma or points.str.contains(r"\..*\.").any():
+        return ","
+    return "." if commas.is_empty() or len(points) else None

@@ -44,7 +44,7 @@ class Heard:
 def coded(column: pl.Series) -> tuple[Ints, list[str]]:
     """An index for each cell, and the distinct texts that it points into."""
     dtype = column.dtype
-    if not isinstance(dtype, pl.Categorical) or dtype.categories.is_global():
+    if not isinstance(dtype, pl.Categorical):
         dtype = pl.Categorical(pl.Categories.random())
         column = strings(column).cast(dtype)
     names = [name or "" for name in dtype.categories]

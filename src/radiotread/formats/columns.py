@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from radiotread.core.errors import RadiotreadError
 
+TITLE_LINES = 50  # how far down a header is looked for
+
 # Each role's other names, as `key` spells them. Where a table has several, the earliest wins.
 _NAMES = {
     "scan_id": "scan scanno scannumber fingerprintid sampleid sample measurementid",
@@ -35,7 +37,7 @@ _NAMES = {
     **{f"q{axis}": f"quat{axis}" for axis in "xyzw"},
     "pressure_hpa": "pressure",
 }
-_EMITTER = re.compile(r"(rssi?)?([0-9a-f]{12}|[0-9a-f]{32}\d*|(w?ap|mac|bssid|beacon|ble|b|rssi?)\d+)")
+_EMITTER = re.compile(r"(rssi?)?([0-9a-f]{12}|[0-9a-f]{32}\d{0,10}|(w?ap|mac|bssid|beacon|ble|b|rssi?)\d+)")
 
 
 def key(header: str) -> str:

@@ -19,7 +19,6 @@ from radiotread.formats.scan_tables import table_scans
 from radiotread.formats.table import Table, split
 
 ANYPLACE = re.compile(rb"\A(#.*\n|\r?\n)*\d{10,13}( [-+.\dE]+){3} \S+ -?\d+ -?\d+")
-JSON = re.compile(rb'\A\s*(\[\s*)?\{\s*"')
 MATRIX = re.compile(rb"\A\s*[-+.\deE]+([,;\t ] *([-+.\deE]+|NaN|nan|(?=[,;\t\r\n])))++\r?(\n|\Z)")
 _ANYPLACE_FIELDS = ("time_ms", "lat", "lon", "heading", "emitter", "rss_dbm", "floor", "building")
 _COMPANIONS = {
@@ -44,7 +43,9 @@ def read_json(text: bytes, context: Context) -> Scans:
     """One object a line, or an array of them: FIND3's records, those of `from_records`, or a table's rows."""
     lines = [line for line in text.split(b"\n") if line.strip()]
     records = []
-    if lines[0].lstrip().startswith(b"{") and lines[0].rstrip().endswith(b"}"):
+    if not text.lstrip().startswith(b"[") and any(
+        line[:1] == b"{" and line.rstrip()[-1:] == b"}" for line in lines[:9]
+    ):
         for line in lines:
             try:
                 records.append(files.parsed_json(line))
@@ -113,4 +114,4 @@ def _headerless(text: bytes, names: tuple[str, ...] | None, context: Context) ->
     if names and width > len(names):
         raise RadiotreadError(f"it has {width} columns, where {', '.join(names)} were expected")
     written = numbered_emitters(width) if names is None else names[:width]
-    return Table.body(text, separator, written, 0, Context(skipped=context.skipped))
+    return Table.body(text, separator, written, Context(skipped=context.skipped))

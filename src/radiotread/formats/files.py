@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -22,6 +23,7 @@ PathName = str | PathLike[str]
 PATH_TYPES = (str, PathLike)
 
 ZIP, PARQUET = b"PK\x03\x04", b"PAR1"
+JSON = re.compile(rb"\A(?:(?://|#|```).*\n|\s)*+(\[\s*)?\{")  # even after a comment, so that the error says so
 _GZIP = b"\x1f\x8b"
 _HEAD_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 24
@@ -86,7 +88,7 @@ def utf8(data: bytes) -> bytes:
             raise Unrecognised("it is not text in UTF-8, UTF-16 or Windows-1252")
         data = data.removeprefix(b"\xef\xbb\xbf") if match.encoding == "utf_8" else str(match).encode()
     if b"\0" in data[:1024]:
-        raise Unrecognised("it is not text, nor a Parquet, xlsx, zip or gzip file")
+        raise Unrecognised("it holds NUL bytes, so it is not text, and it is not a Parquet, xlsx, zip or gzip file")
     return data if b"\n" in data else data.replace(b"\r", b"\n")
 
 

@@ -60,6 +60,6 @@ def _reader(text: bytes, path: Path, motion: bool = False) -> Callable[..., Scan
         return partial(getsensordata.read_log, path=path, motion=motion)
     if dumps.ANYPLACE.match(head):
         return dumps.read_anyplace
-    if dumps.JSON.match(head):
+    if files.JSON.match(head):
         return dumps.read_json
     return partial(dumps.read_matrix, path=path) if "rss" in path.name.lower() and dumps.MATRIX.match(text) else None

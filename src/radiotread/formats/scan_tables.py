@@ -14,11 +14,13 @@ from radiotread.formats import labels
 from radiotread.formats.cells import BLANKS, strings
 from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs, refuse_rounded, window_end_ms
 from radiotread.formats.columns import key, names_emitter
+from radiotread.formats.context import Unrecognised
 from radiotread.formats.strengths import in_dbm
 from radiotread.formats.table import Table
 from radiotread.formats.times import times_ms
 
 _PER_SCAN = ("scan_id", "date", "time_ms", "device", "walk_id", *labels.ROLES, "room", "building")
+_LONGEST_SCAN_MS = 60_000
 _PER_READING = ("emitter", "rss_dbm", "age_ms", "ssid", "radio")
 
 
@@ -28,6 +30,8 @@ def table_scans(table: Table) -> Scans:
         table.context.note("layout", "long: a row for each reading")
         table.describe(_PER_SCAN + _PER_READING)
         return _long(table)
+    if not len(table):
+        raise Unrecognised("it has no rows below its header")
     table.context.note("layout", f"wide: a row for each scan, and {len(emitters)} columns of emitters")
     table.describe([*_PER_SCAN, *emitters])
     names = [re.sub(r"(?i)^rssi?[ _:-]+(?=.{12})", "", table.headers[name]) for name in emitters]
@@ -93,6 +97,8 @@ def _long(table: Table) -> Scans:
     bluetooth = _is_bluetooth(cells["radio"]) if "radio" in table else None
     dbm, unheard = in_dbm(table.numbers("rss_dbm"), context)
     age_ms = table.numbers("age_ms") if "age_ms" in table else None
+    if age_ms is not None and not cells["age_ms"].dtype.is_numeric():
+        context.skip("age that is not a number", (np.isnan(age_ms) & table.filled("age_ms")).sum())
 
     # The rows of a scan repeat its cells, so only the first row of each run is read further.
     roles = [role for role in _PER_SCAN if role in table]
@@ -182,8 +188,13 @@ def _one_row_a_scan(runs: Table, scan: Ints, time_ms: Floats) -> tuple[Table, Fl
     merged = groups.agg(
         pl.exclude("time").drop_nulls().first(),
         pl.col("time").max(),
+        span_ms=pl.col("time").max() - pl.col("time").min(),
         places=pl.max_horizontal(pl.lit(1), *(pl.col(role).drop_nulls().n_unique() for role in place)),
     ).sort("scan")
-    if "scan_id" in runs and len(torn := merged.filter(pl.col("places") > 1)):
-        raise RadiotreadError(f"scan {torn['scan_id'][0]!r} is at more than one place: give each scan an id of its own")
+    if "scan_id" in runs and len(
+        torn := merged.filter((pl.col("places") > 1) | (pl.col("span_ms") > _LONGEST_SCAN_MS))
+    ):
+        raise RadiotreadError(
+            f"scan {torn['scan_id'][0]!r} is at more than one place or time: give each scan an id of its own"
+        )
     return replace(runs, cells=merged), merged["time"].to_numpy()

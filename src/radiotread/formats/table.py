@@ -18,9 +18,18 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.formats import columns, files
 from radiotread.formats.cells import numbers, texts
 from radiotread.formats.context import Context, Unrecognised
+from radiotread.formats.workbooks import sheet_as_text
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_TITLE_LINES = 50
+_SAMPLE_BYTES = 1 << 16
+# A cell that shows the table to have decimal commas. Semicolons are chosen for that reason, so any comma will do.
+_DECIMAL_COMMA = {
+    ";": rb'(?m)(^|;)[ "]*-?[\d.]+,\d+[ "]*(;|\r?$)',
+    "\t": rb"(?m)(^|\t)-?[\d.]+,(\d\d?|\d{4,})(\t|\r?$)",
+}
+_QUOTED_DECIMAL_COMMA = rb'"-?\d[\d.]*,(\d\d?|\d{4,})"'
+_READING = re.compile(r"(^|[:,;\t|]) *-\d+(\.\d+)? *($|[,;\t|])")  # a negative number, which no header has
+_REMARK = r"(?i)^(#[^\t]*(\t[^\t\d]*)*|```\s*|(total|sum)\t.*|([(\[]?(dbm?|ms?|s|deg|°|m/s)[)\]]?|\s)+)$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +39,7 @@ class Table:
     cells: pl.DataFrame
     headers: dict[str, str]
     context: Context
-    decimal_comma: bool = False  # whether 1,234 is a little over one
+    decimal_comma: bool = False
 
     @classmethod
     def of(cls, frame: Any, context: Context) -> Self:
@@ -38,6 +47,8 @@ class Table:
         if not isinstance(frame, pl.DataFrame):
             frame = frame.collect() if isinstance(frame, pl.LazyFrame) else _from_pandas(frame)
         headers = _named(frame.columns, context)
+        # Categories may be shared with other columns, and `coded` takes each one for a value of this column.
+        frame = frame.cast({pl.Categorical: pl.String})
         return cls(frame.rename(dict(zip(frame.columns, headers, strict=True))), headers, context)
 
     @classmethod
@@ -49,7 +60,7 @@ class Table:
             limits.check(frame.select(pl.len()).collect().item() * len(frame.collect_schema()), limits.CELLS, "cells")
             return cls.of(frame, context)
         if data.startswith(files.ZIP):
-            return cls.delimited(_sheet_as_text(data, context), context)
+            return cls.delimited(sheet_as_text(data, context), context)
         return cls.delimited(files.utf8(data), context)
 
     @classmethod
@@ -57,29 +68,37 @@ class Table:
         """From UTF-8 text, which need only be the start of a file if the `whole` is given."""
         line, separator, written = _header(text, context)
         context.note("format", f"table separated by {_SEPARATORS[separator]}, with its header on line {line + 1}")
-        return cls.body(whole or text, separator, written, line + 1, context)
+        return cls.body(text, separator, written, context, skip_lines=line + 1, whole=whole)
 
     @classmethod
     def body(
-        cls, text: bytes | Path, separator: str, written: Sequence[str], skip_lines: int, context: Context
+        cls,
+        text: bytes,
+        separator: str,
+        written: Sequence[str],
+        context: Context,
+        *,
+        skip_lines: int = 0,
+        whole: Path | None = None,
     ) -> Self:
         """From the lines below a header."""
         headers = _named(written, context)
         # Short rows are filled out, so bytes alone do not bound the cells of a wide table.
-        if len(headers) * (text.stat().st_size if isinstance(text, Path) else len(text)) > 8 * limits.CELLS:
-            lines = (text.read_bytes() if isinstance(text, Path) else text).count(b"\n")
-            limits.check(len(headers) * lines, limits.CELLS, "cells")
-        as_written = dict.fromkeys([*headers, "beyond"], pl.String)
-        typed = {name: _dtype(name, header) for name, header in headers.items()}
+        if len(headers) * (whole.stat().st_size if whole else len(text)) > 8 * limits.CELLS:
+            limits.check(len(headers) * (whole.read_bytes() if whole else text).count(b"\n"), limits.CELLS, "cells")
+        decimal_comma = bool(re.search(_DECIMAL_COMMA.get(separator, _QUOTED_DECIMAL_COMMA), text[:_SAMPLE_BYTES]))
+        if decimal_comma:
+            context.note("numbers", "with decimal commas")
+        schema: dict[str, Any] = dict.fromkeys([*headers, "beyond"], pl.String)
+        typed = {} if decimal_comma else {name: _dtype(name, header) for name, header in headers.items()}
         try:  # Numbers parse fastest in place, but then one that is oddly written stops the parser.
-            cells = split(text, separator, as_written | typed, skip_lines=skip_lines)
+            cells = split(whole or text, separator, schema | typed, skip_lines=skip_lines)
         except pl.exceptions.ComputeError:
-            cells = split(text, separator, as_written, skip_lines=skip_lines)
-        if cells["beyond"].null_count() < len(cells) and texts(cells["beyond"]).any():
-            row = skip_lines + 1 + int(np.flatnonzero(texts(cells["beyond"]))[0])
-            raise RadiotreadError(f"line {row} has more cells than the header: quote cells that hold {separator!r}")
-        table = cls(cells.drop("beyond"), headers, context, decimal_comma=separator == ";")
-        return table._without_filler()
+            cells = split(whole or text, separator, schema, skip_lines=skip_lines)
+        if cells["beyond"].null_count() < len(cells) and len(long := np.flatnonzero(texts(cells["beyond"]))):
+            line = skip_lines + 1 + long[0]
+            raise RadiotreadError(f"line {line} has more cells than the header: quote cells that hold {separator!r}")
+        return cls(cells.drop("beyond"), headers, context, decimal_comma)._without_filler()
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -123,23 +142,23 @@ class Table:
             self.context.note("columns not used", ", ".join(self.headers[name] or "(no name)" for name in unused))
 
     def _without_filler(self) -> Self:
-        """Without empty rows, comments, and the header's repeats where files were joined."""
+        """Without empty rows, comments, a row of units or of totals, and the header's repeats in joined files."""
         name, header = next(iter(self.headers.items()))
         odd, first = pl.col(name).is_null(), pl.col(name).cast(pl.String)
         if not self.cells[name].dtype.is_numeric():
             odd |= (first == header) | (first < "$")  # blanks and # sort before $
-        found = self.cells.lazy().select(odd).collect().to_series()
-        if not found.any():
+        suspect = self.cells.lazy().select(odd).collect().to_series().to_numpy(writable=True)
+        suspect[:1] = suspect[-1:] = True
+        cells = self.cells[np.flatnonzero(suspect)].cast(pl.String)
+        lines = cells.select(pl.concat_str(pl.all().fill_null(""), separator="\t")).to_series().str.strip_chars(" ")
+        empty = lines.str.strip_chars() == ""
+        repeat = lines.str.replace_all(" *\t *", "\t") == "\t".join(self.headers.values())
+        remark = ~empty & (repeat | lines.str.contains(_REMARK))
+        if not (empty | remark).any():
             return self
-        suspect: Bools = found.to_numpy()
-        rows = self.cells.filter(suspect).select(pl.all().cast(pl.String).str.strip_chars().fill_null(""))
-        filled = rows.select(pl.sum_horizontal(pl.all() != "")).to_series()
-        remark = rows[name].str.starts_with("#") & (filled <= len(self.headers) // 2)
-        repeat = rows.select(pl.all_horizontal(pl.col(n) == h for n, h in self.headers.items())).to_series()
-        self.context.skip("comment or repeated header", (remark | repeat).sum())
-        kept = ~suspect
-        kept[suspect] = ~(remark | repeat | (filled == 0)).to_numpy()
-        return replace(self, cells=self.cells.filter(kept))
+        self.context.skip("comment, units, totals or repeated header", remark.sum())
+        suspect[suspect] = (empty | remark).to_numpy()
+        return replace(self, cells=self.cells.filter(~suspect))
 
 
 def split(text: bytes | Path, separator: str, schema: Mapping[str, Any], **options: Any) -> pl.DataFrame:
@@ -176,8 +195,10 @@ def _named(written: Sequence[str], context: Context) -> dict[str, str]:
 def _header(text: bytes, context: Context) -> tuple[int, str, list[str]]:
     """The number, separator and cells of the early line that has the most known names."""
     best: tuple[tuple[int, int], int, str, list[str]] = ((-1, 0), 0, ",", [])
-    for number, raw in enumerate(islice(io.BytesIO(text), _TITLE_LINES)):
+    for number, raw in enumerate(islice(io.BytesIO(text), columns.TITLE_LINES)):
         line = raw.decode(errors="replace").strip("\r\n").replace("\r", " ")
+        if _READING.search(line):
+            continue
         for separator in _SEPARATORS:
             if separator == " " and (best[0][0] > 1 or re.search("[,;\t|]", line)):
                 continue
@@ -194,42 +215,8 @@ def _header(text: bytes, context: Context) -> tuple[int, str, list[str]]:
         if best[0][0] > 8:
             break
     if not best[3]:
-        raise Unrecognised("it is empty")
+        raise Unrecognised("it has no header: add a line that names the columns" if text.strip() else "it is empty")
     return best[1:]
-
-
-def _sheet_as_text(data: bytes, context: Context) -> bytes:
-    """The sheet that looks most like a table of ours, as CSV, so that it takes the same path."""
-    import fastexcel
-
-    sheets = files.unzipped(data, lambda path: path.parent.name == "worksheets")
-    if not sheets:
-        raise Unrecognised("this zip file is not an xlsx workbook or a Sensor Logger recording: unpack it")
-    for sheet in sheets.values():  # One far cell is enough to make the sheet's whole rectangle be allocated.
-        places = pl.Series([sheet.decode(errors="replace")]).str.extract_all(r"""\sr=["'][A-Za-z]+\d+""")[0]
-        letters = places.str.extract("([A-Za-z]+)[0-9]").str.to_uppercase().unique().to_list()
-        width = max((int(name[:8], 36) for name in letters), default=0) // 2  # base 36 counts columns about twice
-        height = places.str.extract(r"(\d+)").cast(pl.Float64).to_numpy().max(initial=0)
-        limits.check(width * height, limits.CELLS // 10, "cells in a sheet")
-    try:
-        book = fastexcel.read_excel(data)
-        frames = {
-            name: book.load_sheet(name, header_row=None, dtypes="string").to_polars() for name in book.sheet_names
-        }
-    except fastexcel.FastExcelError as error:
-        raise RadiotreadError(f"the workbook is damaged: {error}") from None
-
-    def known(name: str) -> int:
-        rows = frames[name].head(_TITLE_LINES).iter_rows()
-        return max((sum(columns.is_known(cell, context.columns) for cell in row if cell) for row in rows), default=0)
-
-    best, *others = sorted(frames, key=known, reverse=True)
-    context.note("sheet", best)
-    for name in others:
-        if known(name) == known(best) > 1:
-            raise RadiotreadError(f"sheets {best!r} and {name!r} both hold a table: save each as a file of its own")
-        context.skip(f"sheet {name!r}", not frames[name].is_empty())
-    return frames[best].write_csv(include_header=False).encode()
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

@@ -84,18 +84,20 @@ def _split(part: Part) -> list[Recording]:
 
 def _shares(table: Table, walks: list[Walk]) -> dict[int, Ints]:
     """The rows of a companion table that belong to each walk."""
+    if not len(table):
+        raise RadiotreadError("it has no rows")
     role = next((role for role in ("walk_id", "device") if role in table), None)
     if role is None:
         if len(walks) > 1:
             raise RadiotreadError(f"there are {len(walks)} walks: add a walk_id column to say which each row is for")
-        return {0: np.arange(len(table))} if len(table) else {}
+        return {0: np.arange(len(table))}
     names = table.texts(role)
     rows = {names[group[0]]: group for group in members(codes(names))}
     wanted = [walk.walk_id if role == "walk_id" else _device(walk.scans) for walk in walks]
     shares = {i: rows[name] for i, name in enumerate(wanted) if name in rows}
     if len({wanted[i] for i in shares}) < len(shares):
         raise RadiotreadError(f"several walks have the same {role}: give each a walk_id or file name of its own")
-    if rows and not shares:
+    if not shares:
         raise RadiotreadError(f"its {role} {names[0]!r} is not that of any walk, such as {wanted[0]!r}")
     table.context.skip("waypoint or motion of another walk", len(table) - sum(map(len, shares.values())))
     return shares

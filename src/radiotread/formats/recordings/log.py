@@ -12,6 +12,7 @@ from radiotread.formats.context import Context
 from radiotread.formats.recordings.assembly import series
 from radiotread.formats.table import split
 
+_PADDING = re.compile(rb"(?m)(?<![ \t])[ \t]++(?=\r?$)")
 _OPENING_COMMENTS = re.compile(rb"(?:[#%].*\n|\r?\n)*+")
 
 
@@ -29,9 +30,10 @@ class Log:
             end = text.rfind(b"\n") + 1
         # Comments are cut off here, as having polars look for them slows it by half.
         start = opening.end() if (opening := _OPENING_COMMENTS.match(text)) else 0
+        lines = _PADDING.sub(b"", text[start:end]) if _PADDING.search(text, start, start + 4096) else text[start:end]
         dtypes = {"k": pl.Categorical(pl.Categories.random()), "n": pl.Float64, "t": pl.String}
         schema = {str(i): dtypes[letter] for i, letter in enumerate(layout)}
-        self._fields = split(text[start:end], separator, schema, quote_char=None, ignore_errors=True).get_columns()
+        self._fields = split(lines, separator, schema, quote_char=None, ignore_errors=True).get_columns()
         self._kind, self._kinds = coded(self._fields[kind_field])
         self._numbers: dict[int, Floats] = {}
         self._taken = 0

@@ -53,7 +53,7 @@ def _file(path: Path, context: Context) -> Venue:
             return read_imdf({file.name: files.contents(file) for file in beside if file.exists()})
         if data.startswith(files.ZIP) and (archive := files.unzipped(data, lambda member: member.name in _IMDF)):
             return read_imdf(archive)
-        if not data.startswith((files.ZIP, files.PARQUET)) and (text := files.utf8(data)).lstrip()[:1] in (b"{", b"["):
+        if not data.startswith((files.ZIP, files.PARQUET)) and files.JSON.match(text := files.utf8(data)):
             return read_plain(files.parsed_json(text), path.parent)
         return _anchors(Table.parse(data, Context(context.columns, context.options)))
 
