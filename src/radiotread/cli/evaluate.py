@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @reading
 def evaluate(
     reader: Reader,
-    paths: Annotated[list[Path], Argument(metavar="[MAP] INPUT", help="Labelled scans, after the map to score.")],
+    paths: Annotated[list[Path], Argument(metavar="[MAP] INPUT...", help="Labelled scans, after the map to score.")],
     output: Report = None,
     emitter: Emitters = None,
     method: Annotated[

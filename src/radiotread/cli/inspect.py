@@ -16,7 +16,7 @@ from radiotread.reports.tables import Table, map_tables
 @reading
 def inspect(
     reader: Reader,
-    paths: Annotated[list[Path], Argument(metavar="PATH", help="A map, or files or folders of scans.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="A map, or files or folders of scans.")],
     output: Report = None,
     emitter: Emitters = None,
     as_json: Json = False,

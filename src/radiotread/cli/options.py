@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from radiotread.core.venue import Venue
 
 MapPath = Annotated[Path, Argument(metavar="MAP", help="A map made by `fit`.")]
-Inputs = Annotated[list[Path], Argument(metavar="INPUT", help="Files or folders of scans, in any known format.")]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Files or folders of scans, in any known format.")]
 Venues = Annotated[
     list[Path] | None,
     Option("--venue", metavar="PATH", help="Plans, rooms, walkable area or anchors. May be repeated."),

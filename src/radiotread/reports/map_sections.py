@@ -51,7 +51,7 @@ def reliability(radio_map: RadioMap, plans: Plans) -> Section:
         corrected = [dots(np.where(elsewhere[rows, None], np.nan, samples.corrected_xy[rows]), texts, **marker)]
         for name, traces in (("as given", given), ("as corrected", corrected)):
             views.append(View(traces, {"Floor": str(level), "Labels": name}, plan, caption))
-    text = "The chance that each label is right. A line leads from a label to its correction."
+    text = "The chance that each label is right, with a line to its correction."
     layout = colour_axis("", ["#c8322b", "#f2b134", "#2c7fb8"], 0, 1)
     return Section("Samples by reliability", text, views, layout)
 
@@ -81,19 +81,25 @@ def coverage(radio_map: RadioMap, plans: Plans) -> Section:
         if not len(xy):
             continue
         walkable = radio_map.venue.floor(level).walkable
-        low, high = np.reshape(shapely.bounds(walkable), (2, 2)) if walkable else (xy.min(0) - 1, xy.max(0) + 1)
+        area = walkable or _surveyed_area(xy)
+        low, high = shapely.bounds(area).reshape(2, 2)
         step_m = max(0.25, (high - low).max() / CELLS_ACROSS)
         cells = np.mgrid[low[0] : high[0] : step_m, low[1] : high[1] : step_m].reshape(2, -1).T + step_m / 2
-        distance_m = np.asarray(KDTree(xy).query(cells)[0])
-        kept = shapely.intersects_xy(walkable, cells) if walkable else distance_m <= max(_REACH_M, step_m)
-        if np.any(kept):
-            share = np.mean(distance_m[kept] > _THIN_M)
-            caption = f"{share:.0%} of the walkable area is over {_THIN_M:g} m from one." if walkable else ""
-            traces = [raster(cells[kept], distance_m[kept], step_m, "m")]
+        if len(cells := cells[shapely.intersects_xy(area, cells)]):
+            distance_m = np.asarray(KDTree(xy).query(cells)[0])
+            share, kind = np.mean(distance_m > _THIN_M), "walkable area" if walkable else "area between samples"
+            caption = f"{share:.0%} of the {kind} is over {_THIN_M:g} m from a reliable sample."
+            traces = [raster(cells, distance_m, step_m, "m")]
             views.append(View(traces, {"Floor": str(level)}, plan, caption))
     text = "The distance to the nearest reliable sample. Survey the dark places next."
     layout = colour_axis(" m", ["#d9efe3", "#fdd870", "#f08a3c", "#c8322b", "#67102f"], 0, _REACH_M)
     return Section("Where coverage is thin", text, views, layout)
+
+
+def _surveyed_area(xy: Floats) -> shapely.Geometry:
+    """The samples and the gaps between them, but not their surroundings, which may be outdoors."""
+    reach = shapely.union_all(shapely.buffer(shapely.points(np.unique(xy.round(), axis=0)), _REACH_M + 2, quad_segs=3))
+    return shapely.buffer(reach, -_REACH_M)
 
 
 def _by_loudness(radio_map: RadioMap, level: int) -> list[str]:

@@ -64,7 +64,7 @@ def colour_axis(suffix: str, colours: Sequence[str], low: float, high: float) ->
             "colorscale": list(zip(np.linspace(0, 1, len(colours)), colours, strict=True)),
             "cmin": low,
             "cmax": high,
-            "colorbar": bar | {"outlinewidth": 0, "ticksuffix": suffix, "nticks": 6, "tickangle": 0},
+            "colorbar": bar | {"outlinewidth": 0, "ticksuffix": suffix, "showticksuffix": "last", "nticks": 5},
         }
     }
 
