@@ -63,6 +63,10 @@ def test_marks_for_not_heard(mark, saved, heard):
     assert scans.skipped == {}
 
 
+def test_a_blank_row_among_emitters_alone_is_an_empty_scan(saved, heard):
+    assert heard(read(saved("ap1,ap2\n,\n-50,\n,\n\n"))) == [{}, {"ap1": -50}, {}]
+
+
 def test_a_doubtful_constant_must_be_named(saved):
     path = saved("ap1,ap2\n" + "-50,-95\n" * 30)
     with pytest.raises(RadiotreadError, match="set not_heard to -95"):

@@ -45,11 +45,15 @@ def contents(path: Path) -> bytes:
     """A file's bytes, unpacked if it is gzipped."""
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes in a file")
     with path.open("rb") as file:
-        data = file.read() if path.is_file() else _bounded(file, limits.FILE_BYTES, "bytes in a file")
+        data = file.read() if path.is_file() else _piped(file)
     if not data.startswith(_GZIP):
         return data
     try:
-        return _bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), limits.UNPACKED_BYTES, "unpacked bytes")
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
+            # Seeking unpacks without keeping anything, so a file past the limit takes no memory.
+            limits.check(packed.seek(limits.UNPACKED_BYTES + 1), limits.UNPACKED_BYTES, "unpacked bytes")
+            packed.seek(0)
+            return packed.read()
     except _DAMAGED as error:
         raise RadiotreadError(f"the gzip file is damaged or cut short ({error})") from None
 
@@ -107,9 +111,10 @@ def _visible(parts: tuple[str, ...]) -> bool:
     return not any(part.startswith((".", "~$")) for part in parts)
 
 
-def _bounded(stream: BinaryIO | gzip.GzipFile, limit: int, what: str) -> bytes:
+def _piped(stream: BinaryIO) -> bytes:
+    """All of a stream whose size is not known ahead."""
     gathered = io.BytesIO()
     while chunk := stream.read(_CHUNK_BYTES):
-        limits.check(gathered.tell() + len(chunk), limit, what)
+        limits.check(gathered.tell() + len(chunk), limits.FILE_BYTES, "bytes in a file")
         gathered.write(chunk)
     return gathered.getvalue()

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -29,7 +30,7 @@ _DECIMAL_COMMA = {
 }
 _QUOTED_DECIMAL_COMMA = rb'"-?\d[\d.]*,(\d\d?|\d{4,})"'
 _READING = re.compile(r"(^|[:,;\t|]) *-\d+(\.\d+)? *($|[,;\t|])")  # a negative number, which no header has
-_REMARK = r"(?i)^(#[^\t]*(\t[^\t\d]*)*|```\s*|(total|sum)\t.*|([(\[]?(dbm?|ms?|s|deg|°|m/s)[)\]]?|\s)+)$"
+_REMARK = r"(?i)^(#[^\t]*(\t[^\t\d]*)*|```\s*|(total|sum)\t.*|([(\[]?(dbm?|ms?|s|deg|°|m/s|-)[)\]]?|\s)+)$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,22 +84,29 @@ class Table:
     ) -> Self:
         """From the lines below a header."""
         headers = _named(written, context)
-        # Short rows are filled out, so bytes alone do not bound the cells of a wide table.
-        if len(headers) * (whole.stat().st_size if whole else len(text)) > 8 * limits.CELLS:
-            limits.check(len(headers) * (whole.read_bytes() if whole else text).count(b"\n"), limits.CELLS, "cells")
+        # Short rows are filled out, so bytes do not bound cells. The start of a file gives an estimate of its rows,
+        # and the parser stops at the limit in case that is low.
+        rows = text.count(b"\n") * (whole.stat().st_size // len(text) if whole else 1)
+        limits.check(rows * len(headers), limits.CELLS, "cells")
+        # Where every column is an emitter, a blank row is a scan that heard nothing.
+        bare = all(map(str.isdigit, headers))
+        text = text.rstrip(b"\r\n") + b"\n" if bare else text
+        parse = partial(split, whole or text, separator, skip_lines=skip_lines, n_rows=limits.CELLS // len(headers) + 1)
         decimal_comma = bool(re.search(_DECIMAL_COMMA.get(separator, _QUOTED_DECIMAL_COMMA), text[:_SAMPLE_BYTES]))
         if decimal_comma:
             context.note("numbers", "with decimal commas")
         schema: dict[str, Any] = dict.fromkeys([*headers, "beyond"], pl.String)
         typed = {} if decimal_comma else {name: _dtype(name, header) for name, header in headers.items()}
         try:  # Numbers parse fastest in place, but then one that is oddly written stops the parser.
-            cells = split(whole or text, separator, schema | typed, skip_lines=skip_lines)
+            cells = parse(schema | typed)
         except pl.exceptions.ComputeError:
-            cells = split(whole or text, separator, schema, skip_lines=skip_lines)
+            cells = parse(schema)
+        limits.check(len(cells) * len(headers), limits.CELLS, "cells")
         if cells["beyond"].null_count() < len(cells) and len(long := np.flatnonzero(texts(cells["beyond"]))):
             line = skip_lines + 1 + long[0]
             raise RadiotreadError(f"line {line} has more cells than the header: quote cells that hold {separator!r}")
-        return cls(cells.drop("beyond"), headers, context, decimal_comma)._without_filler()
+        table = cls(cells.drop("beyond"), headers, context, decimal_comma)
+        return table if bare else table._without_filler()
 
     def __len__(self) -> int:
         return len(self.cells)

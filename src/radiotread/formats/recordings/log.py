@@ -12,7 +12,7 @@ from radiotread.formats.context import Context
 from radiotread.formats.recordings.assembly import series
 from radiotread.formats.table import split
 
-_PADDING = re.compile(rb"(?m)(?<![ \t])[ \t]++(?=\r?$)")
+_PADDING = re.compile(rb"(?<![ \t])[ \t]++(?=\r?\n)")
 _OPENING_COMMENTS = re.compile(rb"(?:[#%].*\n|\r?\n)*+")
 
 
