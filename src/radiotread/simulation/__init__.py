@@ -4,12 +4,14 @@ from radiotread.simulation.building import BLE, WIFI, Building, Radio
 from radiotread.simulation.labels import jittered, shifted, swapped
 from radiotread.simulation.layout import Layout
 from radiotread.simulation.surveys import campus, scans_at, survey, walked_survey
+from radiotread.simulation.walks import Phone, walk
 
 __all__ = [
     "BLE",
     "WIFI",
     "Building",
     "Layout",
+    "Phone",
     "Radio",
     "campus",
     "jittered",
@@ -17,5 +19,6 @@ __all__ = [
     "shifted",
     "survey",
     "swapped",
+    "walk",
     "walked_survey",
 ]

@@ -15,6 +15,7 @@ from radiotread.simulation.layout import Layout
 FLOOR_HEIGHT_M = 3.5
 _ABOVE_PHONE_M = 1.0
 _TILE_M = 16.0
+_PROBES = 32
 _BATCH = 4096
 
 
@@ -115,7 +116,9 @@ class Building:
         faintest = radio.sensitivity_dbm - 3 * np.hypot(radio.shadowing_db, radio.fading_db) - gain_db.max(initial=0)
         for tile in members(codes(*(places // (_TILE_M, _TILE_M, 1)).T)):
             nearest = self.places.clip(places[tile].min(0), places[tile].max(0))
-            near = np.flatnonzero(self._unshadowed_dbm(nearest, slice(None)) > faintest)
+            # The nearest point is not always the loudest: others may lie behind fewer walls.
+            probed = self._unshadowed_dbm(places[tile[:: 1 + len(tile) // _PROBES], None]).max(0)
+            near = np.flatnonzero(np.maximum(self._unshadowed_dbm(nearest), probed) > faintest)
             for rows in np.split(tile, range(_BATCH, len(tile), _BATCH)):
                 dbm = self.expected_dbm(places[rows], near) + gain_db[rows, None].astype(np.float32)
                 dbm = np.minimum(np.round(dbm + radio.fading_db * rng.standard_normal(dbm.shape, np.float32)), -1)
@@ -124,7 +127,7 @@ class Building:
                 order.append(rows)
         return Readings.join(parts)[np.argsort(np.concatenate(order))]
 
-    def _unshadowed_dbm(self, places: Floats, emitters: Ints | slice) -> Floats:
+    def _unshadowed_dbm(self, places: Floats, emitters: Ints | slice = slice(None)) -> Floats:
         radio, places, sources = self.radio, places.astype(np.float32), self.places[emitters].astype(np.float32)
         floors = sources[:, 2] - places[..., 2]
         metres = np.hypot(lengths(sources[:, :2] - places[..., :2]), floors * FLOOR_HEIGHT_M + _ABOVE_PHONE_M)

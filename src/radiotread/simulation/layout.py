@@ -52,7 +52,7 @@ class Layout:
 
     @cached_property
     def walkable(self) -> shapely.Geometry:
-        corridor, *rooms = (room.buffer(-_CLEARANCE_M) for room in self.rooms.values())
+        corridor, *rooms = (shapely.buffer(room, -_CLEARANCE_M) for room in self.rooms.values())
         middle, half = corridor.centroid.y, _AISLE_M / 2
         parts = [corridor]
         for room in rooms:
@@ -76,7 +76,7 @@ class Layout:
         side = np.where(xy[:, 1] > north, 0, 1)
         in_room = (xy[:, 1] > north) | (self.two_sided & (xy[:, 1] < south))
         number = np.where(in_room, 1 + side * self.rooms_per_side + self._column(xy[:, 0]), 0)
-        return np.array(list(self.rooms), object)[number.astype(int)]
+        return np.array(list(self.rooms), object).take(number.astype(int))
 
     def way_out(self, xy: Floats) -> Floats:
         """The corners of the way from a walkable point to the middle of the corridor, both ends included."""
