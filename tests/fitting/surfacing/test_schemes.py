@@ -80,13 +80,14 @@ def test_one_sample_is_enough_to_answer(method):
     assert lengths(found.xy - SURVEY.xy[:1])[0] < 1
 
 
-def test_swsample_distrusts_swapped_labels_and_fits_truer_surfaces():
-    def surface_error(result, emitter):
-        xy, floor, dbm = result.model.surface(emitter)
-        return np.abs(dbm - BUILDING.expected_dbm(np.column_stack([xy, floor]))[:, emitter].clip(-90)).mean()
-
-    noisy = swapped(SURVEY, 0.3)
-    wrong = lengths(noisy.xy - SURVEY.xy) > 3
-    weighted, raw = (METHODS[method](noisy, BUILDING.venue, 0) for method in ("swsample", "sraw"))
-    assert weighted.reliability[wrong].mean() < weighted.reliability[~wrong].mean()
-    assert np.mean([surface_error(weighted, e) < surface_error(raw, e) for e in range(40)]) > 0.75
+def test_swsample_recovers_a_planted_surface_that_swapped_labels_flatten():
+    room = shapely.box(0, 0, 4, 4)
+    xy = cell_centres(room).repeat(30, 0)
+    noisy = swapped(Scans.of(Readings.from_dense(-40 - 8 * xy), ["a", "b"], xy=xy), 0.3)
+    wrong = (noisy.xy != xy).any(1)
+    weighted, raw = (METHODS[name](noisy, Venue((Floor(0, rooms={"room": room}),)), 0) for name in ("swsample", "sraw"))
+    truth = -40 - 8 * cell_centres(room)[:, 0]
+    assert weighted.reliability[wrong].max() < 0.2
+    assert weighted.reliability[~wrong].min() == 1
+    assert np.abs(weighted.model.surface(0)[2] - truth).max() < 0.1
+    assert np.abs(raw.model.surface(0)[2] - truth).max() > 2
