@@ -9,13 +9,21 @@ if TYPE_CHECKING:
     from radiotread.core.fixes import Fixes as Fixes
     from radiotread.core.scans import Scans as Scans
     from radiotread.core.venue import Venue as Venue
+    from radiotread.core.walk import Motion as Motion
+    from radiotread.core.walk import Series as Series
+    from radiotread.core.walk import Walk as Walk
     from radiotread.evaluation import compare as compare
     from radiotread.evaluation import evaluate as evaluate
     from radiotread.fitting import fit as fit
     from radiotread.formats import from_arrays as from_arrays
+    from radiotread.formats import from_records as from_records
     from radiotread.formats import read as read
+    from radiotread.formats import read_walks as read_walks
     from radiotread.locating import locate as locate
     from radiotread.radio_map import RadioMap as RadioMap
+    from radiotread.tracking import Tracker as Tracker
+    from radiotread.tracking import track as track
+    from radiotread.updating import update as update
 
 # Names load on first use, so that a program that only locates never imports what fitting needs.
 _HOMES = {
@@ -27,6 +35,14 @@ _HOMES = {
     "Venue": "core.venue",
     "compare": "evaluation",
     "evaluate": "evaluation",
+    "Motion": "core.walk",
+    "Series": "core.walk",
+    "Tracker": "tracking",
+    "Walk": "core.walk",
+    "track": "tracking",
+    "read_walks": "formats",
+    "from_records": "formats",
+    "update": "updating",
     "fit": "fitting",
     "from_arrays": "formats",
     "locate": "locating",

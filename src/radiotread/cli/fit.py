@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from radiotread.cli import console
-from radiotread.cli.options import Inputs, Json, Reader, Seed, Venues, reading
+from radiotread.cli.options import Inputs, Json, MotionTable, Reader, Seed, Venues, Waypoints, reading
 from radiotread.cli.outputs import check_outputs
 
 
@@ -17,6 +17,8 @@ def fit(
     inputs: Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="MAP", help="Where to write the map.")],
     venue: Venues = None,
+    waypoints: Waypoints = None,
+    motion: MotionTable = None,
     method: Annotated[
         str, Option(metavar="NAME", help="default, swsample, fgrid, sgrid, sraw, scluster or wknn.")
     ] = "default",
@@ -31,19 +33,20 @@ def fit(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Fit a radio map on labelled scans."""
+    """Fit a radio map on labelled scans, or on walks with waypoints."""
     import radiotread
+    from radiotread.core.walk import gathered
     from radiotread.evaluation import describe
     from radiotread.formats.writing import check_format, write_table
 
-    check_outputs(output, samples, inputs=[*inputs, *(venue or ())])
+    check_outputs(output, samples, inputs=[*inputs, *(venue or ()), *filter(None, (waypoints, motion))])
     if samples:
         check_format(samples, georeferenced=True)
     with console.progress("Reading"):
-        scans, building = reader.scans(inputs), reader.venue(venue)
+        data, building = reader.data(inputs, waypoints, motion), reader.venue(venue)
         if samples:
-            check_format(samples, georeferenced=scans.frame is not None)
-        radio_map = radiotread.fit(scans, building, method, only=only or None, ignore=ignore or (), seed=seed)
+            check_format(samples, georeferenced=gathered(data)[0].frame is not None)
+        radio_map = radiotread.fit(data, building, method, only=only or None, ignore=ignore or (), seed=seed)
         radio_map.save(output)
         if samples:
             write_table(radio_map.samples.to_polars(), samples)

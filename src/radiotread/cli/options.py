@@ -15,12 +15,17 @@ from radiotread.core.errors import RadiotreadError
 if TYPE_CHECKING:
     from radiotread.core.scans import Scans
     from radiotread.core.venue import Venue
+    from radiotread.core.walk import Walk
 
 MapPath = Annotated[Path, Argument(metavar="MAP", help="A map made by `fit`.")]
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Files or folders of scans, in any known format.")]
 Venues = Annotated[
     list[Path] | None,
     Option("--venue", metavar="PATH", help="Plans, rooms, walkable area or anchors. May be repeated."),
+]
+Waypoints = Annotated[Path | None, Option(metavar="FILE", help="A table of the walks' surveyed points.")]
+MotionTable = Annotated[
+    Path | None, Option(metavar="FILE", help="A table of the walks' speed and heading, or raw IMU.")
 ]
 Report = Annotated[Path | None, Option("-o", "--output", metavar="REPORT", help="Also write an .html report.")]
 Emitters = Annotated[
@@ -78,6 +83,11 @@ class Reader:
         from radiotread.formats import read
 
         return read(*paths, **self.keywords)
+
+    def data(self, paths: list[Path], waypoints: Path | None, motion: Path | None) -> "list[Scans | Walk]":
+        from radiotread.formats import read_data
+
+        return read_data(*paths, waypoints=waypoints, motion=motion, **self.keywords)
 
     def venue(self, paths: list[Path] | None) -> "Venue | None":
         from radiotread.formats import read_venue

@@ -16,6 +16,7 @@ class Calibration:
 
     scale: float
     base_m: float
+    typical_error_m: float  # the median
     doubt: float = 0.0
     floor_sharpness: float = 1.0
     least_match: float = 0.0  # a scan that matches worse is from nowhere on the map

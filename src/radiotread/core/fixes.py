@@ -1,6 +1,7 @@
 """Where devices are, as the product answers it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -40,6 +41,12 @@ class Fixes:
     reason: Texts
     frame: Frame | None
     keys: dict[str, Texts | Floats]  # the columns that identify a row, such as scan_id
+
+    @classmethod
+    def join(cls, parts: Sequence["Fixes"]) -> "Fixes":
+        columns = (np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)[:-2])
+        keys = {name: np.concatenate([part.keys[name] for part in parts]) for name in parts[0].keys}
+        return cls(*columns, parts[0].frame, keys)  # type: ignore[call-arg, arg-type]
 
     def __len__(self) -> int:
         return len(self.xy)

@@ -1,11 +1,14 @@
 """A recording: timed scans, motion and surveyed points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from os import PathLike
+from typing import Any, Self
 
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats
+from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame, reframed
 from radiotread.core.scans import Scans
 
@@ -49,6 +52,16 @@ class Walk:
     motion: Motion = Motion()
     waypoints: Series | None = None
 
+    @staticmethod
+    def read(path: str | PathLike[str], **options: Any) -> "Walk":
+        """From a file that holds one walk. The options are those of `radiotread.read_walks`."""
+        from radiotread.formats import read_walks
+
+        walks = read_walks(path, **options)
+        if len(walks) != 1:
+            raise RadiotreadError(f"{path} holds {len(walks)} walks: use read_walks")
+        return walks[0]
+
     def with_waypoints(self, waypoints: Series, frame: Frame | None) -> Self:
         """Label the scans from the first waypoint to the last, as if each leg were walked at a steady pace."""
         time_ms = self.scans.time_ms
@@ -64,3 +77,15 @@ class Walk:
             xy = reframed(waypoints.values[:, :2], self.scans.frame, frame)
             waypoints = Series(waypoints.time_ms, np.column_stack([xy, waypoints.values[:, 2]]))
         return replace(self, scans=self.scans.in_frame(frame), waypoints=waypoints)
+
+
+Data = Scans | Walk | Sequence[Scans | Walk]
+
+
+def gathered(data: Data) -> tuple[Scans, list[Walk]]:
+    """All the scans, and the walks among the data, in one frame."""
+    parts = list(data) if isinstance(data, list | tuple) else [data]
+    if not parts or not all(isinstance(part, Scans | Walk) for part in parts):
+        raise RadiotreadError("expected scans or walks: pass files and frames through radiotread.read first")
+    scans = Scans.join([part.scans if isinstance(part, Walk) else part for part in parts])
+    return scans, [part.in_frame(scans.frame) for part in parts if isinstance(part, Walk)]

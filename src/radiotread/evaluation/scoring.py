@@ -9,7 +9,7 @@ import numpy as np
 from radiotread.core.arrays import Bools, Floats, Ints, Texts, lengths
 from radiotread.core.fixes import Fixes
 from radiotread.core.venue import Venue
-from radiotread.fitting.naming import _inside
+from radiotread.fitting.naming import rooms_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Truth:
         room = np.full(len(xy), "", object) if room is None else room.copy()
         for storey in venue.floors:
             unnamed = (floor == storey.level) & (room == "")
-            room[unnamed] = _inside(xy[unnamed], storey.rooms)
+            room[unnamed] = rooms_at(xy[unnamed], storey.rooms)
         return cls(xy, floor, room)
 
 

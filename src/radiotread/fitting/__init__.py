@@ -11,11 +11,13 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.model import Estimates, Learnt
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
+from radiotread.core.walk import Data, gathered
 from radiotread.fitting import default, surfacing, wknn
 from radiotread.fitting.calibrating import calibrated
 from radiotread.fitting.groups import folds, groups
 from radiotread.fitting.naming import places
 from radiotread.fitting.screening import canonical_order, enough, screened
+from radiotread.fitting.walking import learnt_gait
 from radiotread.radio_map import Layer, RadioMap, Samples
 
 Method = Callable[[Scans, Venue, int], Learnt]
@@ -25,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def fit(
-    scans: Scans,
+    scans: Data,
     venue: Venue | None = None,
     method: str = "default",
     *,
@@ -33,9 +35,13 @@ def fit(
     ignore: Collection[str] = (),
     seed: int = 0,
 ) -> RadioMap:
-    """Fit a map on the labelled scans. `only` and `ignore` are allow and deny lists of emitters."""
+    """Fit a map on labelled scans, or on walks with waypoints, which also teach it a gait.
+
+    `only` and `ignore` are allow and deny lists of emitters.
+    """
     if method not in METHODS:
         raise RadiotreadError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
+    scans, walks = gathered(scans)
     survey, notes = screened(scans, only, ignore)
     venue = venue.in_frame(survey.frame) if venue else Venue(frame=survey.frame)
     samples = Samples(survey, np.zeros(len(survey)), survey.xy.copy(), survey.floor.copy())
@@ -61,7 +67,7 @@ def fit(
     sound = order[samples.reliability[order] >= min(0.5, samples.reliability.max())]
     xy, floor = samples.corrected_xy[sound], samples.corrected_floor[sound]
     rooms, buildings = places(xy, floor, survey.room[sound], venue), places(xy, floor, survey.building[sound], Venue())
-    return RadioMap(method, tuple(layers), samples, venue, rooms, buildings, tuple(notes))
+    return RadioMap(method, tuple(layers), samples, venue, rooms, buildings, learnt_gait(walks), tuple(notes))
 
 
 def _held_out(learn: Method, survey: Scans, venue: Venue, seed: int) -> Estimates:

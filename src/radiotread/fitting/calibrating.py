@@ -16,7 +16,8 @@ def calibrated(held_out: Estimates, xy: Floats, floor: Ints, known_share: Floats
     least_known_share = float(np.median(known_share)) / 5
     tried = np.flatnonzero(np.isfinite(held_out.xy[:, 0]))
     if len(tried) < _ENOUGH:
-        return Calibration(1.0, float(lengths(np.ptp(xy, axis=0))), 0.0, 0.1, 0.0, least_known_share)
+        extent_m = float(lengths(np.ptp(xy, axis=0)))
+        return Calibration(1.0, extent_m, extent_m / 2, floor_sharpness=0.1, least_known_share=least_known_share)
     found = held_out[tried]
     error_m = lengths(found.xy - xy[tried])
 
@@ -34,8 +35,11 @@ def calibrated(held_out: Estimates, xy: Floats, floor: Ints, known_share: Floats
 
     # The base keeps a sharp posterior from giving a tiny radius. Doubt starts at 1, because a survey shows little
     # of the poor matches that come as the building changes.
-    bases_m = (np.median(error_m) + 0.1) * np.array([0.5, 1, 2, 8])
-    best = min((scaled(Calibration(1.0, *shape)) for shape in product(bases_m.tolist(), (1.0, 2.0))), key=pinball_loss)
+    typical_m = float(np.median(error_m)) + 0.1
+    shapes = (
+        Calibration(1.0, base * typical_m, typical_m, doubt) for base, doubt in product((0.5, 1, 2, 8), (1.0, 2.0))
+    )
+    best = min(map(scaled, shapes), key=pinball_loss)
     best = min((replace(best, floor_sharpness=sharpness) for sharpness in (1.0, 0.7, 0.5, 0.3, 0.15)), key=log_loss)
     least_match = float(np.quantile(found.match, 0.01)) * 0.6
     return replace(best, least_match=least_match, least_known_share=least_known_share)

@@ -22,7 +22,7 @@ def places(xy: Floats, floor: Ints, names: Texts, venue: Venue) -> Places:
         if rooms or (names[rows] != "").any():
             cells = Grid(origin, CELL_M, _REACH_M).cells(xy[rows])
             keys.append(cell_keys(cells - origin, np.full(len(cells), level)))
-            found.append(_inside(cells, rooms) if rooms else _voted(cells, xy[rows], names[rows]))
+            found.append(rooms_at(cells, rooms) if rooms else _voted(cells, xy[rows], names[rows]))
     key, name = np.concatenate(keys), np.concatenate(found)
     distinct = ["", *sorted(set(name.tolist()) - {""})]
     number = {text: i for i, text in enumerate(distinct)}
@@ -31,7 +31,7 @@ def places(xy: Floats, floor: Ints, names: Texts, venue: Venue) -> Places:
     return Places(origin, key[kept], numbers[kept], np.array(distinct, object))
 
 
-def _inside(cells: Floats, rooms: dict[str, shapely.Geometry]) -> Texts:
+def rooms_at(cells: Floats, rooms: dict[str, shapely.Geometry]) -> Texts:
     names = np.full(len(cells), "", object)
     # The smaller room wins where one lies in another.
     for name, room in sorted(rooms.items(), key=lambda item: -shapely.area(item[1])):

@@ -9,12 +9,22 @@ from radiotread.formats.dumps import find3_record
 from radiotread.formats.files import PathName
 from radiotread.formats.memory import from_arrays, from_records
 from radiotread.formats.sources import explain, read
-from radiotread.formats.walks import read_walks
+from radiotread.formats.walks import read_data, read_walks
 
 if TYPE_CHECKING:
     from radiotread.core.venue import Venue
 
-__all__ = ["Options", "explain", "find3_record", "from_arrays", "from_records", "read", "read_venue", "read_walks"]
+__all__ = [
+    "Options",
+    "explain",
+    "find3_record",
+    "from_arrays",
+    "from_records",
+    "read",
+    "read_data",
+    "read_venue",
+    "read_walks",
+]
 
 
 def read_venue(*paths: PathName, columns: Mapping[str, str] | None = None, **options: Unpack[Options]) -> "Venue":

@@ -41,7 +41,7 @@ def read(*sources: Source, columns: Mapping[str, str] | None = None, **options: 
 
     `columns` maps a role to a header that is not recognised, as in `{"rss_dbm": "Pegel"}`. See `Options` for the rest.
     """
-    return _joined(parts(sources, Context(columns or {}, options), motion=False))
+    return joined(parts(sources, Context(columns or {}, options), motion=False))
 
 
 def explain(
@@ -50,7 +50,7 @@ def explain(
     """How `read` understands some sources, as topics and texts. What several files share is said once."""
     context = Context(columns or {}, options)
     found = parts(sources, context, motion=True)
-    scans = _joined(found)
+    scans = joined(found)
     notes = [(topic, text + f" ({n} files)" * (n > 1)) for (topic, text), n in Counter(context.notes).items()]
     counts = f"{len(scans):,} scans, {scans.labelled.sum():,} of them labelled, and {len(scans.emitters):,} emitters"
     return [*notes, ("read", counts), *(("skipped", f"{count:,} x {why}") for why, count in scans.skipped.items())]
@@ -86,7 +86,7 @@ def unique(names: list[str], qualifiers: Sequence[str]) -> list[str]:
     return names
 
 
-def _joined(found: list[Part]) -> Scans:
+def joined(found: list[Part]) -> Scans:
     scans = Scans.join([part.scans for part in found])
     limits.check(len(scans.emitters), limits.EMITTERS, "emitters")
     if len(found) == 1:

@@ -18,7 +18,7 @@ from radiotread.formats.columns import key
 from radiotread.formats.context import Context, Options, naming
 from radiotread.formats.labels import labels
 from radiotread.formats.recordings.assembly import Recording, quaternions, series
-from radiotread.formats.sources import Part, Source, parts, unique
+from radiotread.formats.sources import Part, Source, joined, parts, unique
 from radiotread.formats.table import Table
 from radiotread.formats.times import times_ms
 
@@ -46,13 +46,34 @@ def read_walks(
         with naming(source if isinstance(source, files.PATH_TYPES) else "frame"):
             for i, rows in _shares(table, [recording.walk for recording in recordings]).items():
                 recordings[i] = replace(recordings[i], walk=attach(recordings[i], table[rows]))
-    walks = [recording.walk for recording in recordings]
-    names = unique([walk.walk_id for walk in walks], [name * (name != each.walk.walk_id) for name, each in found])
+    walks = _named([(name, recording.walk) for (name, _), recording in zip(found, recordings, strict=True)])
     skipped = sum((table.context.skipped for table, *_ in companions), Counter[str]())
     walks[0] = replace(walks[0], scans=also_skipped(walks[0].scans, skipped))
+    return walks
+
+
+def read_data(
+    *sources: Source,
+    waypoints: Source | None = None,
+    motion: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    **options: Unpack[Options],
+) -> list[Scans | Walk]:
+    """Everything that `fit` and `update` can use: recordings as walks, and tables as scans unless they have companions."""
+    if waypoints is not None or motion is not None:
+        return [*read_walks(*sources, waypoints=waypoints, motion=motion, columns=columns, **options)]
+    found = parts(sources, Context(columns or {}, options), motion=True)
+    tables = [part for part in found if part.recording is None]
+    walks = _named([(part.name, each.walk) for part in found if part.recording is not None for each in _split(part)])
+    return [*([joined(tables)] if tables else []), *walks]
+
+
+def _named(found: list[tuple[str, Walk]]) -> list[Walk]:
+    """Walks whose ids clash take their source's name too."""
+    names = unique([walk.walk_id for _, walk in found], [name * (name != walk.walk_id) for name, walk in found])
     return [
         replace(walk, walk_id=name, scans=replace(walk.scans, walk_id=np.full(len(walk.scans), name, object)))
-        for walk, name in zip(walks, names, strict=True)
+        for (_, walk), name in zip(found, names, strict=True)
     ]
 
 

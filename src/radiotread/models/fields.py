@@ -112,6 +112,10 @@ class Fields:
         spread_m = np.sqrt(np.abs((share * squares).sum(1)))
         return Estimates(xy, floors[scans, best], floor_mass / mass.sum(1), spread_m, scores.match)
 
+    def cell_xy(self, tile: Ints, cell: Ints) -> Floats:
+        xy: Floats = self._centres[tile] + self._moments[tile, cell, 1:3]
+        return xy
+
     @cached_property
     def floors(self) -> Ints:
         return np.array([tile.floor for tile in self.tiles])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from radiotread.core.arrays import Floats, Ints, Texts
 from radiotread.core.calibration import Calibration
 from radiotread.core.frames import Frame
+from radiotread.core.gait import Gait
 from radiotread.core.model import Model
 from radiotread.core.places import Places
 from radiotread.core.scans import Scans
@@ -64,7 +65,9 @@ class RadioMap:
     venue: Venue
     rooms: Places
     buildings: Places
+    gait: Gait
     notes: tuple[str, ...] = ()
+    memory: object = None  # what the last update's method left for its next round
 
     @property
     def frame(self) -> Frame | None:

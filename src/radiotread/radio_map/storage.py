@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 _MODULES = {
     "core.calibration": ["Calibration"],
     "core.frames": ["Frame"],
+    "core.gait": ["Gait"],
     "core.places": ["Places"],
     "core.readings": ["Readings"],
     "core.scans": ["Scans"],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Floats, Ints, lengths
+from radiotread.core.arrays import Bools, Floats, Ints, lengths
 from radiotread.core.model import FLOOR_PENALTY_M, Estimates
 from radiotread.core.readings import Readings
 from radiotread.fitting.default.grid import Grid, stacked
@@ -15,7 +15,7 @@ from radiotread.models.cues import Blend
 from radiotread.models.fields import Fields
 
 _MOST_JUDGES = 2500
-_COVERED_M = 15.0
+_COVERED_M, _REACHED_M = 6.0, 15.0
 _WORTHWHILE = 0.99  # a smaller gain is chance
 _CAUTION = 0.003  # the share of error that each cue must save to stray a factor of e from its default
 
@@ -52,6 +52,7 @@ class _Panel:
     rows: Ints
     judges: Evidence
     rest: Evidence
+    covered: Bools
 
 
 def _panels(evidence: Evidence, as_read: Readings, fold: Ints) -> list[_Panel]:
@@ -62,14 +63,16 @@ def _panels(evidence: Evidence, as_read: Readings, fold: Ints) -> list[_Panel]:
         return []
     for i in folds:
         gap_m[fold == i] = KDTree(points[trusted & (fold != i)]).query(points[fold == i])[0]
-    # Ground that only the held-out walks cover is covered in the finished map, so errors there would mislead.
-    eligible = np.flatnonzero(trusted & (gap_m <= max(_COVERED_M, np.median(gap_m[trusted]))))
+    # Ground that only the held-out walks cover is covered in the finished map, so it must not choose the settings.
+    # The radius allows for some of it, since users also go where no surveyor did.
+    covered, reached = (gap_m <= max(most_m, np.median(gap_m[trusted])) for most_m in (_COVERED_M, _REACHED_M))
+    eligible = np.flatnonzero(trusted & reached)
     eligible = eligible[:: -(-len(eligible) // _MOST_JUDGES)]
     panels = []
     for i in np.unique(fold[eligible]):
         rows = eligible[fold[eligible] == i]
         judges = replace(evidence[rows], readings=as_read[rows])
-        panels.append(_Panel(rows, judges, evidence[np.flatnonzero(fold != i)]))
+        panels.append(_Panel(rows, judges, evidence[np.flatnonzero(fold != i)], covered[rows]))
     return panels
 
 
@@ -101,6 +104,7 @@ class _Trial:
         for panel, fields, (scores, cues) in zip(self.panels, self.fields, self.cues, strict=True):
             found = fields.summary(scores._replace(cells=np.tensordot(np.array(blend, np.float32), cues, 1)))
             judges = panel.judges
-            errors.append(lengths(found.xy - judges.xy) + FLOOR_PENALTY_M * np.abs(found.floor - judges.floor))
+            error_m = lengths(found.xy - judges.xy) + FLOOR_PENALTY_M * np.abs(found.floor - judges.floor)
+            errors.append(error_m[panel.covered])
         strayed = np.log(np.divide(blend, Blend()))
         return float(np.concatenate(errors).mean() * (1 + _CAUTION * (strayed**2).sum()))

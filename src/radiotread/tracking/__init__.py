@@ -1,0 +1,85 @@
+"""Following a walk by fusing its steps with its scans. See docs/tracking.md."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.fixes import Fixes
+from radiotread.core.readings import Readings
+from radiotread.core.scans import Scans
+from radiotread.core.walk import Motion, Walk
+from radiotread.radio_map import RadioMap
+from radiotread.tracking.events import Event, Senses
+from radiotread.tracking.particles import Particles, World
+from radiotread.tracking.rows import Row, Rows
+from radiotread.tracking.smoothing import belief, row, smoothed
+
+METHODS = ("default", "kalman")
+_LIVE_COUNT = 2000
+
+log = logging.getLogger(__name__)
+
+
+class Tracker:
+    """Follows one device live. A row depends only on what came before it, and each costs the same."""
+
+    def __init__(self, radio_map: RadioMap, walk_id: str = "", method: str = "default") -> None:
+        if method not in METHODS:
+            raise RadiotreadError(f"there is no tracking method {method!r}: choose from {', '.join(METHODS)}")
+        if method == "kalman":
+            from radiotread.tracking.kalman import Kalman  # it needs the fitting layer, which is slow to import
+
+            kalman = Kalman(radio_map)
+            self._look, self._advance = kalman.look, kalman.advance
+        else:
+            particles = Particles(radio_map, _LIVE_COUNT)
+
+            def advance(event: Event) -> Row | None:
+                cloud = particles.advance(event)
+                return cloud and row(radio_map, belief(cloud, cloud.weight))
+
+            self._look, self._advance = particles.world.look, advance  # type: ignore[assignment]
+        self._senses = Senses(radio_map.layers, radio_map.gait, self._one_by_one)
+        self._rows = Rows(radio_map, walk_id)
+
+    def feed(self, scans: Scans | None = None, motion: Motion | None = None) -> Fixes:
+        """Take what the device sensed since the last call, and give a row for each step and scan in it."""
+        events = self._senses.events(_timed(scans), motion)
+        rows = [self._advance(event) for event in events]
+        return self._rows.fixes([event.time_ms for event in events], rows, self._senses.reason)
+
+    def _one_by_one(self, layer: int, readings: Readings) -> list[object]:
+        """Rounding in a batch depends on the batch, and a filter would magnify that into another track."""
+        scans = [readings] if len(readings) == 1 else (readings[i : i + 1] for i in range(len(readings)))
+        return [self._look(layer, scan)[0] for scan in scans]
+
+
+def track(radio_map: RadioMap, walks: Walk | Sequence[Walk], *, method: str = "default", live: bool = False) -> Fixes:
+    """A row for each step and scan of each walk, smoothed over the whole of it unless `live`.
+
+    The kalman method is always live. A walk with no usable scan gets rows without a fix, and the reason.
+    """
+    walks = [walks] if isinstance(walks, Walk) else walks
+    if not (isinstance(walks, list | tuple) and walks and all(isinstance(walk, Walk) for walk in walks)):
+        raise RadiotreadError("expected one walk or several: read them with radiotread.read_walks")
+    tracks = []
+    for number, walk in enumerate(walks):
+        if number % 50 == 0:
+            log.info("Tracking walk %d of %d", number + 1, len(walks))
+        if live or method != "default":
+            fixes = Tracker(radio_map, walk.walk_id, method).feed(walk.scans, walk.motion)
+        else:
+            senses = Senses(radio_map.layers, radio_map.gait, World.of(radio_map).look)
+            events = senses.events(_timed(walk.scans), walk.motion)
+            times_ms = [event.time_ms for event in events]
+            fixes = Rows(radio_map, walk.walk_id).fixes(times_ms, smoothed(radio_map, events), senses.reason)
+        tracks.append(fixes if len(fixes) else Rows(radio_map, walk.walk_id).fixes([np.nan], [None], "no usable scan"))
+    return Fixes.join(tracks)
+
+
+def _timed(scans: Scans | None) -> Scans | None:
+    if scans is not None and not np.isfinite(scans.time_ms).all():
+        raise RadiotreadError("a scan needs a time_ms to be tracked")
+    return scans

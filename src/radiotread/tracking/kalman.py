@@ -1,0 +1,101 @@
+"""The fingerprint-updating paper's filter (its eqs. 3-12), as docs/fingerprint-updating.md reconstructs it."""
+
+import cmath
+import math
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from radiotread.core.arrays import Floats
+from radiotread.core.model import Model
+from radiotread.core.readings import Readings
+from radiotread.fitting import wknn
+from radiotread.locating import known_readings
+from radiotread.radio_map import RadioMap
+from radiotread.tracking.events import Event, Sighting, Stride
+from radiotread.tracking.rows import Row
+
+_PROCESS = np.diag([0.3, 0.3, 0.3, 0.5]) ** 2  # a second: x, y, speed, heading
+_MOTION = np.diag([0.2, 0.2]) ** 2
+_RADIUS_95 = math.sqrt(-2 * math.log(0.05))
+_NEIGHBOURS: WeakKeyDictionary[RadioMap, list[Model]] = WeakKeyDictionary()
+
+
+def predicted(state: Floats, covariance: Floats, elapsed_s: float) -> tuple[Floats, Floats]:
+    """Dead reckoning as the transition of (x, y, speed, heading). It is not linear, so F is its Jacobian."""
+    speed, east, north = state[2], elapsed_s * math.sin(state[3]), elapsed_s * math.cos(state[3])
+    jacobian = np.eye(4)
+    jacobian[:2, 2:] = [[east, speed * north], [north, -speed * east]]
+    return state + speed * np.array([east, north, 0, 0]), jacobian @ covariance @ jacobian.T + _PROCESS * elapsed_s
+
+
+def corrected(
+    state: Floats, covariance: Floats, seen: slice, innovation: Floats, noise: Floats
+) -> tuple[Floats, Floats]:
+    """The update of eqs. 5-7, where H picks the `seen` parts of the state."""
+    gain = covariance[:, seen] @ np.linalg.inv(covariance[seen, seen] + noise)
+    return state + gain @ innovation, covariance - gain @ covariance[seen]
+
+
+class Kalman:
+    def __init__(self, radio_map: RadioMap) -> None:
+        self.radio_map = radio_map
+        self.state, self.covariance = np.zeros(4), np.eye(4)
+        self.floor: int | None = None
+        self.votes: dict[int, float] = {}
+        self.time_s = self.strode_s = -math.inf
+
+    def look(self, layer: int, readings: Readings) -> list[tuple[Floats, int] | None]:
+        """WKNN over the map's own samples, whatever method the map was fitted by."""
+        radio_map = self.radio_map
+        if radio_map not in _NEIGHBOURS:
+            samples = radio_map.samples
+            scans = replace(samples.scans, xy=samples.corrected_xy, floor=samples.corrected_floor)
+            surveys = (
+                replace(
+                    scans,
+                    readings=known_readings(each, scans)[0],
+                    emitters=each.emitters,
+                    bluetooth=np.full(len(each.emitters), each.bluetooth),
+                )
+                for each in radio_map.layers
+            )
+            _NEIGHBOURS[radio_map] = [wknn.learn(s[s.readings.counts > 0], radio_map.venue, 0).model for s in surveys]
+        found = _NEIGHBOURS[radio_map][layer].estimate(readings)
+        return [
+            None if np.isnan(xy[0]) else (xy, floor) for xy, floor in zip(found.xy, found.floor.tolist(), strict=True)
+        ]
+
+    def advance(self, event: Event) -> Row | None:
+        time_s = max(event.time_ms / 1000, self.time_s)
+        elapsed_s, self.time_s = time_s - self.time_s, time_s
+        if self.floor is not None:
+            self.state, self.covariance = predicted(self.state, self.covariance, elapsed_s)
+        match event.what:
+            case Stride(move) if not cmath.isnan(move):
+                period_s, self.strode_s = min(max(time_s - self.strode_s, 0.3), 1.0), time_s
+                turn = math.remainder(math.atan2(move.real, move.imag) - self.state[3], math.tau) if move else 0.0
+                self._observe(slice(2, 4), np.array([abs(move) / period_s - self.state[2], turn]), _MOTION)
+            case Sighting(layer, (xy, floor)):
+                noise = np.eye(2) * self._error_m(layer) ** 2
+                if self.floor is None:
+                    self.state[:2], self.covariance[:2, :2] = xy, noise
+                else:
+                    self._observe(slice(2), xy - self.state[:2], noise)
+                # The paper has one floor. Here recent fixes vote.
+                self.votes = {level: 0.7 * votes for level, votes in self.votes.items()}
+                self.votes[floor] = self.votes.get(floor, 0) + 1
+                self.floor = max(self.votes, key=self.votes.__getitem__)
+        if self.floor is None:
+            return None
+        # Successive fixes err together, which the filter takes no account of.
+        radius_m = _RADIUS_95 * math.sqrt(np.trace(self.covariance[:2, :2]) / 2 + self._error_m(0) ** 2)
+        x_m, y_m = self.state[:2].tolist()
+        return Row(x_m, y_m, self.floor, radius_m, self.votes[self.floor] / sum(self.votes.values()))
+
+    def _error_m(self, layer: int) -> float:
+        return self.radio_map.layers[layer].calibration.typical_error_m
+
+    def _observe(self, seen: slice, innovation: Floats, noise: Floats) -> None:
+        self.state, self.covariance = corrected(self.state, self.covariance, seen, innovation, noise)

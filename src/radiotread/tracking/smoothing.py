@@ -1,0 +1,117 @@
+"""Reading positions off clouds of particles: as they are, or with hindsight."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from radiotread.core.arrays import Floats
+from radiotread.radio_map import RadioMap
+from radiotread.tracking.events import Event, Stride
+from radiotread.tracking.particles import Cloud, Particles, World
+from radiotread.tracking.rows import Row
+
+_COUNT = 4000
+_HINDSIGHT_MS = 30_000.0
+_MOST_HELD = 1000  # clouds
+_RADIUS, _BASE = 1.8, 0.75
+
+
+class Belief(NamedTuple):
+    position: complex
+    storey: int
+    variance_m2: float
+    floor_probability: float
+    survival: float  # the share of later belief that descends from this cloud
+
+
+def belief(cloud: Cloud, weight: Floats) -> Belief:
+    storeys = np.bincount(cloud.storey, weight)
+    storey, total = int(storeys.argmax()), float(storeys.sum())
+    share = (weight * (cloud.storey == storey) / storeys[storey]).astype(np.float32)
+    centre = complex(share @ cloud.position)
+    away = cloud.position - centre
+    return Belief(centre, storey, float(np.vdot(away, share * away).real), float(storeys[storey]) / total, total)
+
+
+def row(radio_map: RadioMap, found: Belief) -> Row:
+    """The cloud knows nothing of errors in the map itself, which grow with the error of single scans on it."""
+    terrain = World.of(radio_map).terrain
+    base_m = _BASE * min(layer.calibration.typical_error_m for layer in radio_map.layers)
+    x_m, y_m = terrain.origin.tolist()
+    radius_m = _RADIUS * math.sqrt(found.variance_m2 + base_m**2)
+    floor = int(terrain.levels[found.storey])
+    return Row(x_m + found.position.real, y_m + found.position.imag, floor, radius_m, found.floor_probability)
+
+
+def smoothed(radio_map: RadioMap, events: Sequence[Event], count: int = 0) -> list[Row | None]:
+    """Filter forwards and backwards. Each pass makes up for the other's uncertain start."""
+    count = count or _COUNT
+    forwards = _with_hindsight(Particles(radio_map, count), events)
+    backwards = list(_with_hindsight(Particles(radio_map, count, seed=1), _reversed(events)))[::-1]
+    # Going backwards, a stride's row comes after it is undone, so it belongs to the event before.
+    backwards = [
+        after if after and isinstance(following.what, Stride) else now
+        for now, after, following in zip(backwards, [*backwards[1:], None], [*events[1:], *events[:1]], strict=True)
+    ]
+    merged = (_merged(*pair) for pair in zip(forwards, backwards, strict=True))
+    return [found and row(radio_map, found) for found in merged]
+
+
+def _reversed(events: Sequence[Event]) -> list[Event]:
+    return [
+        Event(-time_ms, height_m, Stride(-what.move) if isinstance(what, Stride) else what)
+        for time_ms, height_m, what in reversed(events)
+    ]
+
+
+def _with_hindsight(particles: Particles, events: Sequence[Event]) -> Iterator[Belief | None]:
+    """Weigh each particle by its descendants a while later. Only that while is kept, so memory does not grow."""
+    held: list[tuple[float, Cloud]] = []
+    for event in events:
+        if (cloud := particles.advance(event)) is None:
+            yield None
+            continue
+        held.append((event.time_ms, cloud))
+        if held[-1][0] - held[0][0] > _HINDSIGHT_MS or len(held) > _MOST_HELD:
+            ripe = len(held) // 2
+            yield from _traced(held, ripe)
+            del held[:ripe]
+    yield from _traced(held, len(held))
+
+
+def _traced(held: list[tuple[float, Cloud]], wanted: int) -> list[Belief]:
+    beliefs = []
+    for i, (_, cloud) in reversed(list(enumerate(held))):
+        if i == len(held) - 1:
+            weight = cloud.weight
+        # A trace of the cloud's own weights stands in where no descendant is left.
+        weight = weight + 1e-9 * cloud.weight
+        if i < wanted:
+            beliefs.append(belief(cloud, weight))
+        if cloud.newborn is not None:
+            weight[cloud.newborn] = 0
+        if cloud.parent is not None:
+            weight = np.bincount(cloud.parent, weight, len(weight))
+    return beliefs[::-1]
+
+
+def _merged(one: Belief | None, other: Belief | None) -> Belief | None:
+    if not (one and other):
+        return one or other
+    if one.survival * one.floor_probability < other.survival * other.floor_probability:
+        one, other = other, one
+    share = other.survival / (one.survival + other.survival)
+    if one.storey != other.storey:
+        return one._replace(
+            floor_probability=(1 - share) * one.floor_probability + share * (1 - other.floor_probability)
+        )
+    apart = other.position - one.position
+    return Belief(
+        one.position + share * apart,
+        one.storey,
+        (1 - share) * one.variance_m2 + share * other.variance_m2 + share * (1 - share) * abs(apart) ** 2,
+        (1 - share) * one.floor_probability + share * other.floor_probability,
+        1.0,
+    )
