@@ -39,7 +39,7 @@ def fit(
     from radiotread.evaluation import describe
     from radiotread.formats.writing import check_format, write_table
 
-    check_outputs(output, samples, inputs=[*inputs, *(venue or ()), *filter(None, (waypoints, motion))])
+    check_outputs(output, samples, inputs=[*inputs, *(venue or ()), waypoints, motion])
     if samples:
         check_format(samples, georeferenced=True)
     with console.progress("Reading"):

@@ -27,6 +27,7 @@ Waypoints = Annotated[Path | None, Option(metavar="FILE", help="A table of the w
 MotionTable = Annotated[
     Path | None, Option(metavar="FILE", help="A table of the walks' speed and heading, or raw IMU.")
 ]
+Live = Annotated[bool, Option("--live", help="Track from the past alone, and do not smooth over the whole walk.")]
 Report = Annotated[Path | None, Option("-o", "--output", metavar="REPORT", help="Also write an .html report.")]
 Emitters = Annotated[
     list[str] | None,
@@ -83,6 +84,11 @@ class Reader:
         from radiotread.formats import read
 
         return read(*paths, **self.keywords)
+
+    def walks(self, paths: list[Path], waypoints: Path | None, motion: Path | None) -> "list[Walk]":
+        from radiotread.formats import read_walks
+
+        return read_walks(*paths, waypoints=waypoints, motion=motion, **self.keywords)
 
     def data(self, paths: list[Path], waypoints: Path | None, motion: Path | None) -> "list[Scans | Walk]":
         from radiotread.formats import read_data

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _NEVER_READ = (".radiomap", ".html")  # so these can be written again inside an input folder
 
 
-def check_outputs(*outputs: Path | None, inputs: Sequence[Path]) -> None:
+def check_outputs(*outputs: Path | None, inputs: Sequence[Path | None]) -> None:
     """Refuse what cannot be written, or would replace an input or another output."""
     taken = set()
     for path in filter(None, outputs):
@@ -24,7 +24,7 @@ def check_outputs(*outputs: Path | None, inputs: Sequence[Path]) -> None:
         taken.add(target)
 
 
-def check_report(path: Path | None, inputs: Sequence[Path]) -> None:
+def check_report(path: Path | None, inputs: Sequence[Path | None]) -> None:
     if path and path.suffix.lower() not in (".html", ".htm"):
         raise RadiotreadError(f"cannot write {path}: a report's name ends with .html")
     check_outputs(path, inputs=inputs)
@@ -52,7 +52,7 @@ def deliver(fixes: "Fixes", skipped: dict[str, int], output: Path | None, as_jso
     console.say(f"Located {found:,} of {len(fixes):,}" + (f" and wrote {output}" if output else ""))
 
 
-def _problem(target: Path, inputs: Sequence[Path]) -> str | None:
+def _problem(target: Path, inputs: Sequence[Path | None]) -> str | None:
     if not target.parent.is_dir():
         return f"there is no folder {target.parent}"
     if not os.access(target.parent, os.W_OK):
@@ -61,7 +61,7 @@ def _problem(target: Path, inputs: Sequence[Path]) -> str | None:
         return None
     if not target.is_file():
         return "it is not a regular file"
-    for source in filter(Path.exists, inputs):
+    for source in filter(Path.exists, filter(None, inputs)):
         if target.samefile(source):
             return "it is one of the inputs; choose another name"
         if source.resolve() in target.parents and target.suffix.lower() not in _NEVER_READ:
