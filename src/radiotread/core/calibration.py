@@ -17,6 +17,7 @@ class Calibration:
     scale: float
     base_m: float
     typical_error_m: float  # the median
+    overconfidence: float = 1.0  # that, over the median spread
     doubt: float = 0.0
     floor_sharpness: float = 1.0
     least_match: float = 0.0  # a scan that matches worse is from nowhere on the map

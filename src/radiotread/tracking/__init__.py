@@ -12,9 +12,10 @@ from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Walk
 from radiotread.radio_map import RadioMap
 from radiotread.tracking.events import Event, Senses
-from radiotread.tracking.particles import Particles, World
+from radiotread.tracking.particles import Particles
 from radiotread.tracking.rows import Row, Rows
 from radiotread.tracking.smoothing import belief, row, smoothed
+from radiotread.tracking.world import World
 
 METHODS = ("default", "kalman")
 _LIVE_COUNT = 2000
@@ -34,11 +35,11 @@ class Tracker:
             kalman = Kalman(radio_map)
             self._look, self._advance = kalman.look, kalman.advance
         else:
-            particles = Particles(radio_map, _LIVE_COUNT)
+            particles = Particles(World.of(radio_map), _LIVE_COUNT)
 
             def advance(event: Event) -> Row | None:
                 cloud = particles.advance(event)
-                return cloud and row(radio_map, belief(cloud, cloud.weight))
+                return cloud and row(particles.world, belief(cloud, cloud.weight))
 
             self._look, self._advance = particles.world.look, advance  # type: ignore[assignment]
         self._senses = Senses(radio_map.layers, radio_map.gait, self._one_by_one)
@@ -74,7 +75,7 @@ def track(radio_map: RadioMap, walks: Walk | Sequence[Walk], *, method: str = "d
             senses = Senses(radio_map.layers, radio_map.gait, World.of(radio_map).look)
             events = senses.events(_timed(walk.scans), walk.motion)
             times_ms = [event.time_ms for event in events]
-            fixes = Rows(radio_map, walk.walk_id).fixes(times_ms, smoothed(radio_map, events), senses.reason)
+            fixes = Rows(radio_map, walk.walk_id).fixes(times_ms, smoothed(World.of(radio_map), events), senses.reason)
         tracks.append(fixes if len(fixes) else Rows(radio_map, walk.walk_id).fixes([np.nan], [None], "no usable scan"))
     return Fixes.join(tracks)
 

@@ -1,21 +1,19 @@
 """Reading positions off clouds of particles: as they are, or with hindsight."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from radiotread.core.arrays import Floats
-from radiotread.radio_map import RadioMap
 from radiotread.tracking.events import Event, Stride
-from radiotread.tracking.particles import Cloud, Particles, World
+from radiotread.tracking.particles import Cloud, Particles
 from radiotread.tracking.rows import Row
+from radiotread.tracking.world import World
 
 _COUNT = 4000
 _HINDSIGHT_MS = 30_000.0
 _MOST_HELD = 1000  # clouds
-_RADIUS, _BASE = 1.8, 0.75
 
 
 class Belief(NamedTuple):
@@ -24,6 +22,7 @@ class Belief(NamedTuple):
     variance_m2: float
     floor_probability: float
     survival: float  # the share of later belief that descends from this cloud
+    stepping: bool
 
 
 def belief(cloud: Cloud, weight: Floats) -> Belief:
@@ -32,31 +31,28 @@ def belief(cloud: Cloud, weight: Floats) -> Belief:
     share = (weight * (cloud.storey == storey) / storeys[storey]).astype(np.float32)
     centre = complex(share @ cloud.position)
     away = cloud.position - centre
-    return Belief(centre, storey, float(np.vdot(away, share * away).real), float(storeys[storey]) / total, total)
+    return Belief(
+        centre, storey, float(np.vdot(away, share * away).real), float(storeys[storey]) / total, total, cloud.stepping
+    )
 
 
-def row(radio_map: RadioMap, found: Belief) -> Row:
-    """The cloud knows nothing of errors in the map itself, which grow with the error of single scans on it."""
-    terrain = World.of(radio_map).terrain
-    base_m = _BASE * min(layer.calibration.typical_error_m for layer in radio_map.layers)
-    x_m, y_m = terrain.origin.tolist()
-    radius_m = _RADIUS * math.sqrt(found.variance_m2 + base_m**2)
-    floor = int(terrain.levels[found.storey])
+def row(world: World, found: Belief) -> Row:
+    x_m, y_m = world.terrain.origin.tolist()
+    floor, radius_m = int(world.terrain.levels[found.storey]), world.radius_m(found.variance_m2, found.stepping)
     return Row(x_m + found.position.real, y_m + found.position.imag, floor, radius_m, found.floor_probability)
 
 
-def smoothed(radio_map: RadioMap, events: Sequence[Event], count: int = 0) -> list[Row | None]:
+def smoothed(world: World, events: Sequence[Event]) -> list[Row | None]:
     """Filter forwards and backwards. Each pass makes up for the other's uncertain start."""
-    count = count or _COUNT
-    forwards = _with_hindsight(Particles(radio_map, count), events)
-    backwards = list(_with_hindsight(Particles(radio_map, count, seed=1), _reversed(events)))[::-1]
+    forwards = _with_hindsight(Particles(world, _COUNT), events)
+    backwards = list(_with_hindsight(Particles(world, _COUNT, seed=1), _reversed(events)))[::-1]
     # Going backwards, a stride's row comes after it is undone, so it belongs to the event before.
     backwards = [
         after if after and isinstance(following.what, Stride) else now
         for now, after, following in zip(backwards, [*backwards[1:], None], [*events[1:], *events[:1]], strict=True)
     ]
     merged = (_merged(*pair) for pair in zip(forwards, backwards, strict=True))
-    return [found and row(radio_map, found) for found in merged]
+    return [found and row(world, found) for found in merged]
 
 
 def _reversed(events: Sequence[Event]) -> list[Event]:
@@ -114,4 +110,5 @@ def _merged(one: Belief | None, other: Belief | None) -> Belief | None:
         (1 - share) * one.variance_m2 + share * other.variance_m2 + share * (1 - share) * abs(apart) ** 2,
         (1 - share) * one.floor_probability + share * other.floor_probability,
         1.0,
+        one.stepping,
     )

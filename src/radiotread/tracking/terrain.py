@@ -16,7 +16,7 @@ _PAGE = 2**_PAGE_BITS
 _PIXEL_M = 0.5
 _MARGIN_M = 12.0
 _PATH_M = 1.5  # how far to the side of a surveyor others walk
-_UNTRODDEN_COST = 0.1
+_UNTRODDEN_COST = 0.06
 _WALL_COST = 1.0
 _CORNER_M, _ANYWHERE = 1.2, 0.3
 
