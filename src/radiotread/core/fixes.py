@@ -1,7 +1,7 @@
 """Where devices are, as the product answers it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 class Fix(NamedTuple):
-    """One position. With no fix, `reason` says why and everything else is None."""
+    """One position. With no fix, `reason` says why and everything else is None.
+
+    A map of rooms alone gives only `room` and `room_probabilities`, likeliest first.
+    """
 
     x_m: float | None = None
     y_m: float | None = None
@@ -26,6 +29,7 @@ class Fix(NamedTuple):
     lat: float | None = None
     lon: float | None = None
     reason: str | None = None
+    room_probabilities: dict[str, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +45,17 @@ class Fixes:
     reason: Texts
     frame: Frame | None
     keys: dict[str, Texts | Floats]  # the columns that identify a row, such as scan_id
+    room_probabilities: dict[str, Floats] = field(default_factory=dict)  # by room, on a map of rooms alone
 
     @classmethod
     def join(cls, parts: Sequence["Fixes"]) -> "Fixes":
-        columns = (np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)[:-2])
+        columns = (np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)[:-3])
         keys = {name: np.concatenate([part.keys[name] for part in parts]) for name in parts[0].keys}
-        return cls(*columns, parts[0].frame, keys)  # type: ignore[call-arg, arg-type]
+        rooms = {
+            name: np.concatenate([part.room_probabilities[name] for part in parts])
+            for name in parts[0].room_probabilities
+        }
+        return cls(*columns, parts[0].frame, keys, rooms)  # type: ignore[call-arg, arg-type]
 
     def __len__(self) -> int:
         return len(self.xy)
@@ -54,6 +63,9 @@ class Fixes:
     def __getitem__(self, row: int) -> Fix:
         if self.reason[row]:
             return Fix(reason=self.reason[row])
+        if self.room_probabilities:
+            chances = [(name, float(column[row])) for name, column in self.room_probabilities.items()]
+            return Fix(room=self.room[row], room_probabilities=dict(sorted(chances, key=lambda pair: -pair[1])))
         x_m, y_m = self.xy[row].tolist()
         lat, lon = map(float, self.frame.to_degrees(self.xy[row])) if self.frame else (None, None)
         certainty = float(self.radius_m[row]), float(self.floor_probability[row])
@@ -63,15 +75,18 @@ class Fixes:
 
     @property
     def found(self) -> Bools:
-        return np.isfinite(self.xy[:, 0])
+        found: Bools = self.reason == "" if self.room_probabilities else np.isfinite(self.xy[:, 0])
+        return found
 
     def to_polars(self) -> "pl.DataFrame":
         """A row for each fix, with nulls for what is unknown. `lat` and `lon` appear on georeferenced maps."""
         from radiotread.core.tables import position_columns, table
 
+        rooms = list(self.room_probabilities.values())
         return table(
             self.keys
             | position_columns(self.xy, self.floor, self.frame)
             | {"radius_m": self.radius_m.round(2), "floor_probability": self.floor_probability.round(4)}
             | {"room": self.room, "building": self.building, "reason": self.reason}
+            | ({"room_probability": np.max(rooms, 0).round(4)} if rooms else {})
         )

@@ -53,4 +53,5 @@ class Learnt:
     floor: Ints
     reliability: Floats
     settings: dict[str, float] = field(default_factory=dict)
+    weight: Floats | None = None  # what each position used counted for, if not the reliability
     held_out: Estimates | None = None  # each sample located without its own group, if the method did that anyway

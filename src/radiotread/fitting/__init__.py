@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from radiotread.core.arrays import Floats
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.model import Estimates, Learnt
 from radiotread.core.scans import Scans
@@ -16,7 +15,8 @@ from radiotread.fitting import default, surfacing, wknn
 from radiotread.fitting.calibrating import calibrated
 from radiotread.fitting.groups import folds, groups
 from radiotread.fitting.naming import places
-from radiotread.fitting.screening import canonical_order, enough, screened
+from radiotread.fitting.rooms import fit_rooms
+from radiotread.fitting.screening import canonical_order, enough, known_share, screened
 from radiotread.fitting.walking import learnt_gait
 from radiotread.radio_map import Layer, RadioMap, Samples
 
@@ -37,14 +37,18 @@ def fit(
 ) -> RadioMap:
     """Fit a map on labelled scans, or on walks with waypoints, which also teach it a gait.
 
+    If no scan has a position, the default method maps their room names.
     `only` and `ignore` are allow and deny lists of emitters.
     """
     if method not in METHODS:
         raise RadiotreadError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
     scans, walks = gathered(scans)
+    if method == "default" and not scans.labelled.any() and (scans.room != "").any():
+        return fit_rooms(scans, only, ignore)
     survey, notes = screened(scans, only, ignore)
     venue = venue.in_frame(survey.frame) if venue else Venue(frame=survey.frame)
-    samples = Samples(survey, np.zeros(len(survey)), survey.xy.copy(), survey.floor.copy())
+    size = len(survey)
+    samples = Samples(survey, np.zeros(size), survey.xy.copy(), survey.floor.copy(), np.zeros(size), np.ones(size, bool))
     order = canonical_order(survey)
     layers: list[Layer] = []
     # Wi-Fi comes last, so that its verdict on a label stands where a scan has both radios.
@@ -56,9 +60,10 @@ def fit(
             with threadpool_limits(1):
                 learnt = METHODS[method](part, venue, seed)
                 held_out = learnt.held_out or _held_out(METHODS[method], part, venue, seed)
-            calibration = calibrated(held_out, learnt.xy, learnt.floor, _known_share(scans, part, bluetooth))
+            calibration = calibrated(held_out, learnt.xy, learnt.floor, known_share(scans, part, bluetooth))
             layers.insert(0, Layer(bluetooth, part.emitters, learnt.model, calibration, learnt.settings))
             samples.reliability[rows] = learnt.reliability
+            samples.weight[rows] = learnt.reliability if learnt.weight is None else learnt.weight
             samples.corrected_xy[rows], samples.corrected_floor[rows] = learnt.xy, learnt.floor
         elif len(part):
             notes.append(f"The {len(part)} {'Bluetooth' if bluetooth else 'Wi-Fi'} scans are too few to map.")
@@ -78,11 +83,3 @@ def _held_out(learn: Method, survey: Scans, venue: Venue, seed: int) -> Estimate
     if enough(survey[~held]):
         estimates.fill(held, learn(survey[~held], venue, seed).model.estimate(survey.readings[held]))
     return estimates
-
-
-def _known_share(scans: Scans, kept: Scans, bluetooth: bool) -> Floats:
-    """For each scan as it came, the share of its readings of one radio that are of kept emitters."""
-    scans = scans.with_emitters(scans.bluetooth == bluetooth)
-    known = scans.readings.renumbered(scans.numbered_by(dict.fromkeys(kept.emitters.tolist(), 0))).counts
-    share: Floats = known[known > 0] / scans.readings.counts[known > 0]
-    return share

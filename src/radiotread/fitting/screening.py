@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Ints, codes, group_quantile, lengths
+from radiotread.core.arrays import Bools, Floats, Ints, codes, group_quantile, lengths
 from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
@@ -21,20 +21,14 @@ def screened(scans: Scans, only: Collection[str] | None, ignore: Collection[str]
     """The usable survey, with what was left out counted in `skipped`, and notes for its user."""
     if not scans.labelled.any():
         raise RadiotreadError(
-            f"none of the {len(scans)} scans is labelled: a survey needs x_m and y_m, lat and lon, or waypoints"
+            f"none of the {len(scans)} scans is labelled: a survey needs x_m and y_m, lat and lon, or waypoints; "
+            "the default method also takes room names"
         )
-    scans = _without(scans, ~scans.labelled, "scans without a position")
+    scans = without(scans, ~scans.labelled, "scans without a position")
     far = lengths(scans.xy - np.quantile(scans.xy, 0.5, axis=0, method="lower")) > MOST_DISTANCE_M
-    scans = _without(scans, far, f"scans labelled over {MOST_DISTANCE_M / 1000:.0f} km from the rest")
+    scans = without(scans, far, f"scans labelled over {MOST_DISTANCE_M / 1000:.0f} km from the rest")
     notes = _throttling(scans)
-    scans = _without(scans, _repeats(scans), "scans that repeat the one before")
-
-    unlisted = _listed(scans, ignore) | (False if only is None else ~_listed(scans, only))
-    scans = _deaf_to(scans, unlisted, "emitters excluded by name")
-    scans = scans.with_emitters(_hearings(scans) > 0)
-    scans = _deaf_to(scans, _hearings(scans) == 1, "emitters seen once")
-    scans = _deaf_to(scans, _travelling(scans), "emitters that move")
-    scans = _without(scans, scans.readings.counts == 0, "scans with no usable reading")
+    scans = usable(scans, only, ignore)
     if not enough(scans):
         left_out = "".join(f"; left out: {count} {reason}" for reason, count in scans.skipped.items())
         raise RadiotreadError(
@@ -44,6 +38,25 @@ def screened(scans: Scans, only: Collection[str] | None, ignore: Collection[str]
     if np.linalg.eigvalsh(np.cov(scans.xy.T))[0] < 0.01:
         notes.append("All labels lie on one line, so fixes will too. Survey beside it to place devices off it.")
     return scans, notes
+
+
+def usable(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) -> Scans:
+    """Without the repeats and emitters that no kind of map should learn from."""
+    scans = without(scans, _repeats(scans), "scans that repeat the one before")
+    unlisted = _listed(scans, ignore) | (False if only is None else ~_listed(scans, only))
+    scans = _deaf_to(scans, unlisted, "emitters excluded by name")
+    scans = scans.with_emitters(_hearings(scans) > 0)
+    scans = _deaf_to(scans, _hearings(scans) == 1, "emitters seen once")
+    scans = _deaf_to(scans, travelling(scans), "emitters that move")
+    return without(scans, scans.readings.counts == 0, "scans with no usable reading")
+
+
+def known_share(scans: Scans, kept: Scans, bluetooth: bool) -> Floats:
+    """For each scan as it came, the share of its readings of one radio that are of kept emitters."""
+    scans = scans.with_emitters(scans.bluetooth == bluetooth)
+    known = scans.readings.renumbered(scans.numbered_by(dict.fromkeys(kept.emitters.tolist(), 0))).counts
+    share: Floats = known[known > 0] / scans.readings.counts[known > 0]
+    return share
 
 
 def enough(scans: Scans) -> bool:
@@ -61,7 +74,7 @@ def _places(scans: Scans) -> int:
     return len(np.unique(codes(scans.floor, *scans.xy.round(1).T)))
 
 
-def _without(scans: Scans, dropped: Bools, reason: str) -> Scans:
+def without(scans: Scans, dropped: Bools, reason: str) -> Scans:
     return _counted(scans[~dropped], dropped, reason) if dropped.any() else scans
 
 
@@ -116,7 +129,7 @@ def _throttling(scans: Scans) -> list[str]:
     ]
 
 
-def _travelling(scans: Scans) -> Bools:
+def travelling(scans: Scans) -> Bools:
     """Emitters that are nearly always loud, and in places far apart or along a single walk: hotspots."""
     readings, size = scans.readings, len(scans.emitters)
     loud = readings.where(readings.rss_dbm >= _NEAR_DBM)

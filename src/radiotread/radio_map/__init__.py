@@ -5,8 +5,9 @@ from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from radiotread.core.arrays import Floats, Ints, Texts
+from radiotread.core.arrays import Bools, Floats, Ints, Texts
 from radiotread.core.calibration import Calibration
+from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame
 from radiotread.core.gait import Gait
 from radiotread.core.model import Model
@@ -17,6 +18,8 @@ from radiotread.radio_map import storage
 
 if TYPE_CHECKING:
     import polars as pl
+
+ROOMS_ONLY = "rooms"  # the method of a map fitted on room names alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,8 @@ class Samples:
     reliability: Floats
     corrected_xy: Floats
     corrected_floor: Ints
+    weight: Floats  # what each counts for at its corrected position
+    surveyed: Bools  # False for those that an update placed
 
     def to_polars(self) -> "pl.DataFrame":
         from radiotread.core.tables import position_columns, table
@@ -76,6 +81,10 @@ class RadioMap:
     def __repr__(self) -> str:
         emitters = sum(len(layer.emitters) for layer in self.layers)
         return f"<RadioMap: {self.method}, {len(self.samples.scans)} samples, {emitters} emitters>"
+
+    def require_positions(self, purpose: str) -> None:
+        if self.method == ROOMS_ONLY:
+            raise RadiotreadError(f"{purpose} needs a map with positions, and this one was fitted on room names alone")
 
     def save(self, path: str | PathLike[str]) -> None:
         storage.save(self, path)

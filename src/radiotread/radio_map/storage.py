@@ -1,5 +1,6 @@
 """The map file: an uncompressed .npz of arrays, and a JSON manifest that says how they fit together."""
 
+import io
 import json
 import zipfile
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from functools import cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 import shapely
@@ -31,7 +32,10 @@ _MODULES = {
     "models.fields": ["Fields"],
     "models.neighbours": ["Neighbours"],
     "models.polynomials": ["Polynomials", "Surfaces"],
+    "models.pools": ["Pool", "Pools"],
+    "models.rooms": ["Rooms"],
     "models.subareas": ["Subarea", "Subareas"],
+    "updating.default.memory": ["Memory"],
     "radio_map": ["Layer", "RadioMap", "Samples"],
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
@@ -40,6 +44,11 @@ Stored = TypeVar("Stored")
 
 
 def save(value: object, path: str | PathLike[str]) -> None:
+    with replacing(path) as file:
+        write(value, file)
+
+
+def write(value: object, file: BinaryIO) -> None:
     arrays: dict[str, Any] = {}
 
     def keep(array: Any) -> str:
@@ -47,14 +56,15 @@ def save(value: object, path: str | PathLike[str]) -> None:
         return key
 
     manifest = json.dumps({"format": "radiotread", "version": FORMAT_VERSION, "content": _encoded(value, keep)})
-    with replacing(path) as file:
-        np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), allow_pickle=False, **arrays)
+    np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), allow_pickle=False, **arrays)
 
 
-def load(kind: type[Stored], path: str | PathLike[str]) -> Stored:
+def load(kind: type[Stored], path: str | PathLike[str], content: bytes | None = None) -> Stored:
+    """Given the file's `content`, the path only names it in errors."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > Path(path).stat().st_size:
+        with zipfile.ZipFile(path if content is None else io.BytesIO(content)) as archive:
+            size = Path(path).stat().st_size if content is None else len(content)
+            if sum(member.file_size for member in archive.infolist()) > size:
                 raise ValueError("it unpacks to more than its size")
 
             @cache

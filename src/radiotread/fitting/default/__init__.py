@@ -1,7 +1,7 @@
 """The default method: repair the labels, tune on the survey, and fit signal fields. See docs/method.md."""
 
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from radiotread.core.arrays import codes
 from radiotread.core.model import Learnt
@@ -30,8 +30,6 @@ def learn(survey: Scans, venue: Venue, seed: int) -> Learnt:
     grid = Grid.suiting(xy, floor)
     fold = folds(groups(replace(survey, xy=xy, floor=floor)), _FOLDS, seed)
     settings, held_out = tuned(evidence, survey.readings, fold, grid)
-    chosen = asdict(settings) | settings.blend._asdict() | {"step_m": grid.step_m}
-    del chosen["blend"]
 
     log.info("Building the map")
-    return Learnt(build(evidence, grid, settings), xy, floor, repaired.reliability, chosen, held_out)
+    return Learnt(build(evidence, grid, settings), xy, floor, repaired.reliability, settings.flat(), repaired.weight, held_out)

@@ -29,6 +29,13 @@ class Settings:
     memory_ms: float = 4500.0  # the age at which a reading counts 1/e
     blend: Blend = field(default_factory=Blend)
 
+    def flat(self) -> dict[str, float]:
+        return {"noise": self.noise, "storey_m": self.storey_m, "memory_ms": self.memory_ms} | self.blend._asdict()
+
+    @classmethod
+    def from_flat(cls, flat: dict[str, float]) -> "Settings":
+        return cls(flat["noise"], flat["storey_m"], flat["memory_ms"], Blend(*(flat[cue] for cue in Blend._fields)))
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:

@@ -9,7 +9,7 @@ from radiotread.core.arrays import Bools, Floats, Ints, codes, group_quantile, l
 from radiotread.fitting.default.lookalikes import Lookalikes
 
 TAIL = 3.0  # degrees of freedom of the distance between lookalikes
-_BANDS = 12
+_BANDS = 14
 _LEAST_M = 2.0
 
 
@@ -27,34 +27,44 @@ class Labels:
 
 
 @dataclass(frozen=True, eq=False)
-class Links:
-    """Each scan's lookalikes, with how far apart, and how often on another floor, scans that alike usually are."""
+class Likeness:
+    """How far apart scans usually are, and how often on another floor, at some values of their cosine."""
 
-    rows: Ints
-    present: Bools
-    scale_m: Floats
+    cosine: Floats
+    typical_m: Floats
     other_floor: Floats
 
     @classmethod
     def measured(cls, alike: Lookalikes, labels: Labels, trust: Floats, share: float = 0.5) -> Self:
         """Learnt from the trusted labels. A `share` under one half allows for links to wrong ones."""
-        present = alike.cosine > 0
-        sound = present & (trust[alike.rows] >= 0.5) & (trust[:, None] >= 0.5)
+        sound = (alike.cosine > 0) & (trust[alike.rows] >= 0.5) & (trust[:, None] >= 0.5)
         if not sound.any():
-            return cls(alike.rows, sound, np.ones(sound.shape), np.full(sound.shape, 0.5))
+            return cls(np.ones(1), np.array([1e3]), np.array([0.5]))
         cosine, apart_m = alike.cosine[sound], lengths(labels.xy[alike.rows] - labels.xy[:, None])[sound]
         bands = int(np.clip(len(cosine) // 100, 1, _BANDS))
-        # Narrow bands at the low end, where distance grows fastest.
-        band = codes(np.quantile(cosine, (np.arange(1, bands) / bands) ** 2).searchsorted(cosine))
+        # Narrow bands at both ends: distance grows fastest at one, and the other decides what is close.
+        band = codes(np.quantile(cosine, np.sin(np.arange(1, bands) / bands * np.pi / 2) ** 2).searchsorted(cosine))
         size = np.bincount(band)
-        centres = np.bincount(band, cosine) / size
         typical_m = group_quantile(band, apart_m, len(size), share)
         near = apart_m <= 2 * typical_m[band] + _LEAST_M
         crossed = (labels.floor[alike.rows] != labels.floor[:, None])[sound] & near
         other_floor = (np.bincount(band, crossed) + 0.5) / (np.bincount(band, near) + 1)
-        scale_m = np.hypot(np.interp(alike.cosine, centres, typical_m) / 1.3, _LEAST_M)
-        scale_m *= np.maximum(centres[0] / np.maximum(alike.cosine, 0.01), 1) ** 2
-        return cls(alike.rows, present, scale_m, np.interp(alike.cosine, centres, other_floor).clip(0.003, 0.5))
+        return cls(np.bincount(band, cosine) / size, typical_m, other_floor.clip(0.003, 0.5))
+
+    def links(self, alike: Lookalikes) -> "Links":
+        scale_m = np.hypot(np.interp(alike.cosine, self.cosine, self.typical_m) / 1.3, _LEAST_M)
+        scale_m *= np.maximum(self.cosine[0] / np.maximum(alike.cosine, 0.01), 1) ** 2
+        return Links(alike.rows, alike.cosine > 0, scale_m, np.interp(alike.cosine, self.cosine, self.other_floor))
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Each scan's lookalikes, with how far away each should be and its chance of being on another floor."""
+
+    rows: Ints
+    present: Bools
+    scale_m: Floats
+    other_floor: Floats
 
     def __getitem__(self, rows: Ints) -> "Links":
         return Links(self.rows[rows], self.present[rows], self.scale_m[rows], self.other_floor[rows])

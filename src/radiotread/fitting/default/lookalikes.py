@@ -24,12 +24,18 @@ class Lookalikes:
 
 def lookalikes(readings: Readings, emitters: int, memory_ms: float, parties: list[Ints]) -> list[Lookalikes]:
     """For each way of dividing the scans into parties, the best scan of each of the best few other parties."""
+    if not (heard := readings.counts > 0).all():
+        rows = np.flatnonzero(heard)
+        found = _blank(len(readings), len(parties))
+        if len(rows):
+            for whole, part in zip(found, lookalikes(readings[rows], emitters, memory_ms, [party[rows] for party in parties]), strict=True):
+                whole.rows[rows], whole.cosine[rows] = rows[part.rows] * (part.cosine > 0), part.cosine
+        return found
     features = Features.of(readings, np.ones(emitters, np.float32), memory_ms)
     unit = features.pattern / readings.spread(features.pattern_length)
     patterns = sparse.csr_array((unit, readings.emitter, readings.offsets), (len(readings), emitters))
     hearers = patterns.tocsc()
-    shape = (len(readings), _COUNT)
-    found = [Lookalikes(np.zeros(shape, np.int64), np.zeros(shape, np.float32)) for _ in parties]
+    found = _blank(len(readings), len(parties))
     # Whatever sounds like a scan hears its most telling emitter, so only those scans need comparing.
     telling = unit * np.minimum(np.diff(hearers.indptr) / 30, 1)[readings.emitter]
     loudest = readings.emitter[np.lexsort((telling, readings.row))[readings.offsets[1:] - 1]]
@@ -46,11 +52,16 @@ def lookalikes(readings: Readings, emitters: int, memory_ms: float, parties: lis
     return found
 
 
+def _blank(scans: int, count: int) -> list[Lookalikes]:
+    shape = (scans, _COUNT)
+    return [Lookalikes(np.zeros(shape, np.int64), np.zeros(shape, np.float32)) for _ in range(count)]
+
+
 def _keep_best(result: Lookalikes, rows: Ints, candidates: Ints, cosine: Floats, party: Ints) -> None:
     order = np.argsort(party, kind="stable")
     # Packing the candidate under its cosine lets one reduction find both.
     keys = (cosine[:, order] * 2**16).astype(np.int64) << 32 | candidates[order]
     best = np.maximum.reduceat(keys, np.unique(party[order], return_index=True)[1], axis=1)
     best = np.sort(best, 1)[:, : -_COUNT - 1 : -1]
-    result.rows[rows, : best.shape[1]] = best & 0xFFFFFFFF
+    result.rows[rows, : best.shape[1]] = (best & 0xFFFFFFFF) * (best >> 32 > 0)
     result.cosine[rows, : best.shape[1]] = (best >> 32) / 2**16

@@ -6,7 +6,7 @@ import numpy as np
 
 from radiotread.core.arrays import Floats, Ints, codes, lengths
 from radiotread.core.scans import Scans
-from radiotread.fitting.default.links import Labels, Links
+from radiotread.fitting.default.links import Labels, Likeness, Links
 from radiotread.fitting.default.lookalikes import Lookalikes, lookalikes
 from radiotread.fitting.default.paths import Paths
 from radiotread.fitting.default.shifts import unshifted
@@ -61,7 +61,7 @@ def _along_paths(given: Labels, paths: Paths, alike: Lookalikes) -> Labels:
     if scatter(mended) >= scatter(given):
         return given
     trust = np.ones(len(given.xy))
-    links = Links.measured(alike, mended, trust)
+    links = Likeness.measured(alike, mended, trust).links(alike)
     return given.where(20 * links.support(mended, mended, trust) >= links.support(given, mended, trust), mended)
 
 
@@ -72,7 +72,7 @@ def _trust(labels: Labels, alike: Lookalikes) -> tuple[Floats, Links]:
     uniform = 1 / (np.prod(high - low + 20) * len(np.unique(labels.floor)))
     strangers = [_strangers(alike, draw) for draw in range(8)]
     for round_ in range(8):
-        links = Links.measured(alike, labels, trust, 0.5 if round_ else 0.3)
+        links = Likeness.measured(alike, labels, trust, 0.5 if round_ else 0.3).links(alike)
         if round_ == 0:
             others = (labels[rows] for rows in strangers)
             usual = np.mean(

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from radiotread.core.arrays import Bools, Floats, Ints, codes, members
 from radiotread.fitting.default.grid import stacked
-from radiotread.fitting.default.links import TAIL, Labels, Links
+from radiotread.fitting.default.links import TAIL, Labels, Likeness, Links
 from radiotread.fitting.default.lookalikes import Lookalikes
 
 _SWEEPS = 5
@@ -38,7 +38,7 @@ def unshifted(
         search.say[rows] = 2 * np.sqrt(min(len(np.unique(place[rows])), _MOST_COUNTED)) / len(rows)
     price = _PRICES[0]
     for sweep in range(_SWEEPS * (len(units) > 2)):
-        links = Links.measured(alike, search.labels, trust, 0.5 if sweep else 0.35)
+        links = Likeness.measured(alike, search.labels, trust, 0.5 if sweep else 0.35).links(alike)
         strain = search.strain(links)
         least = min(price, _CLEAR_GAIN)
         suspects = [rows for rows in units if search.moved[rows[0]] or strain[rows].sum() > least]

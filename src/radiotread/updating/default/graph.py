@@ -1,0 +1,130 @@
+"""Growing past the survey: walks are held in shape by their steps, and tied together where they sound alike."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra, laplacian
+from scipy.sparse.linalg import spsolve
+
+from radiotread.core.arrays import Bools, Floats, Ints, codes
+from radiotread.fitting.default.links import TAIL, Labels, Links
+
+_ROUNDS = 8
+_STEP_VARIANCE = 0.1  # m² for each metre walked
+_GAIN_VARIANCE = 0.01
+_CLOSE_M = 5.0
+# Successive scans err together, so each tie counts for a small share of what its scale suggests.
+_TIE_SHARE, _HOLD_SHARE = 1 / 15, 1 / 12
+_RANGE, _NEAR_M = 1.3, 3.2
+_SURVEY_PULL = 2.5
+_SAME_FLOOR = 4.0  # a leg's say in the floor, where a close tie has 1/4
+
+
+class Ties(NamedTuple):
+    """Pairs of places that are about `scale_m` apart."""
+
+    one: Ints
+    other: Ints
+    scale_m: Floats
+
+    @classmethod
+    def of(cls, links: Links, first: int, first_other: int) -> Self:
+        """From links whose two ends are numbered from these places."""
+        row, rank = np.nonzero(links.present)
+        return cls(first + row, first_other + links.rows[row, rank], links.scale_m[row, rank])
+
+    @classmethod
+    def join(cls, *parts: "Ties") -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def where(self, kept: Bools) -> "Ties":
+        return Ties(*(column[kept] for column in self))
+
+
+class Legs(NamedTuple):
+    """Successive places of a walk, and the steps between them as x + iy."""
+
+    before: Ints
+    after: Ints
+    steps: Floats
+    walk: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Places at their first guess, which is `doubt_m` from the survey. Only those on a leg may move."""
+
+    start: Labels
+    doubt_m: Floats
+    legs: Legs
+    ties: Ties
+
+    def solved(self, knows_north: bool) -> tuple[Labels, Floats]:
+        """The places, and how long a chain of legs and ties joins each to the survey."""
+        if not len(self.legs.walk):
+            return self.start, self.doubt_m
+        free = np.isin(np.arange(len(self.doubt_m)), [self.legs.before, self.legs.after])
+        ties = self.ties.where(free[self.ties.one])
+        floor = self._floors(free, ties)
+        ties = ties.where(floor[ties.one] == floor[ties.other])
+        return Labels(self._places(free, ties, floor, knows_north), floor), self._slack_m(ties)
+
+    def _floors(self, free: Bools, ties: Ties) -> Ints:
+        """Belief in each floor spreads from the well-placed scans along legs and ties."""
+        size, legs = len(free), self.legs
+        levels, index = np.unique(self.start.floor, return_inverse=True)
+        strength = np.concatenate([np.full(len(legs.walk), _SAME_FLOOR), (_CLOSE_M / ties.scale_m) ** 6 / 4])
+        edges = sparse.csr_array((strength, (np.append(legs.before, ties.one), np.append(legs.after, ties.other))), (size, size))
+        own = np.where(free, (_CLOSE_M / self.doubt_m) ** 6, 1e6 * (self.doubt_m < 2 * _CLOSE_M)) + 1e-9
+        system = (laplacian(edges + edges.T) + sparse.diags_array(own)).tocsc()
+        belief = spsolve(system, np.eye(len(levels))[index] * own[:, None], "MMD_AT_PLUS_A").reshape(size, -1)
+        return np.where(free, levels[belief.argmax(1)], self.start.floor)
+
+    def _places(self, free: Bools, ties: Ties, floor: Ints, knows_north: bool) -> Floats:
+        """Reweighted least squares over the places and, for each walk, a rotation and scale of its steps."""
+        legs, size = self.legs, len(free)
+        walk = codes(legs.walk)
+        walks = int(walk.max()) + 1
+        origin = self.start.xy[free].mean(0)
+        start = (self.start.xy - origin) @ [1, 1j]
+        level = floor[legs.before] == floor[legs.after]  # floors need not be drawn over one another
+        strides = _rows(size + walks, (legs.after, 1), (legs.before, -1), (size + walk, -legs.steps))
+        stiffness = strides.conj().T @ (strides * (level / (_STEP_VARIANCE * (np.abs(legs.steps) + 0.2)))[:, None])
+        spans = _rows(size + walks, (ties.one, 1), (ties.other, -1))
+        overlap = np.vdot(legs.steps * level, start[legs.after] - start[legs.before])
+        guess = np.append(start, np.full(walks, 1 if knows_north or not overlap else overlap / abs(overlap)))
+        hold_share = _HOLD_SHARE * (floor == self.start.floor) * (_CLOSE_M / self.doubt_m) ** 4 + 1e-7
+        moving, solved = np.flatnonzero(np.append(free, np.ones(walks, bool))), guess.copy()
+        for round_ in range(_ROUNDS):
+            firm = round_ > 1  # the first rounds must be free to undo a bad start
+            apart = spans @ solved
+            # Scans that are only somewhat alike are some way apart. Ties that only pulled would shrink the map.
+            span = apart * np.minimum(_RANGE * (ties.scale_m - _NEAR_M).clip(0) / (np.abs(apart) + 1e-6), 3)
+            tie = _TIE_SHARE * (_CLOSE_M / ties.scale_m) ** 2 * _robust(apart - span, ties.scale_m, firm) * np.where(free[ties.other], 1, _SURVEY_PULL)
+            hold = np.append(hold_share * _robust(solved[:size] - start, _CLOSE_M, firm), np.full(walks, 1 / _GAIN_VARIANCE))
+            normal = (stiffness + spans.T @ (spans * tie[:, None]) + sparse.diags_array(hold)).tocsr()[moving]
+            force = (spans.T @ (tie * span) + hold * guess)[moving] - normal @ solved
+            solved[moving] += spsolve(normal[:, moving].tocsc(), force, "MMD_AT_PLUS_A")
+        return np.column_stack([solved[:size].real, solved[:size].imag]) + origin
+
+    def _slack_m(self, ties: Ties) -> Floats:
+        legs, size = self.legs, len(self.doubt_m)
+        variances = np.concatenate([_STEP_VARIANCE * (np.abs(legs.steps) + 0.2), ties.scale_m**2, self.doubt_m**2])
+        ends = np.concatenate([legs.before, ties.one, np.full(size, size)]), np.concatenate([legs.after, ties.other, np.arange(size)])
+        slack_m: Floats = np.sqrt(dijkstra(sparse.csr_array((variances, ends), (size + 1, size + 1)), False, size)[:size])
+        return slack_m
+
+
+def _rows(width: int, *terms: tuple[Ints, Floats | int]) -> sparse.csr_array:
+    """A matrix with a row for each edge, from the column and the factor of each of its terms."""
+    height = len(terms[0][0])
+    values = np.concatenate([np.broadcast_to(factor, height) for _, factor in terms])
+    at = np.tile(np.arange(height), len(terms)), np.concatenate([columns for columns, _ in terms])
+    return sparse.csr_array((values, at), (height, width))
+
+
+def _robust(miss: Floats, scale_m: Floats | float, firm: bool) -> Floats:
+    weight: Floats = 1 / (scale_m**2 + firm * np.abs(miss) ** 2 / TAIL)
+    return weight

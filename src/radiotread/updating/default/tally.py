@@ -1,0 +1,88 @@
+"""How each emitter was heard at some places, against how the map expects it there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from radiotread.core.arrays import Bools, Floats, Ints, group_quantile, members
+from radiotread.core.readings import Readings
+from radiotread.fitting.default.grid import stacked
+from radiotread.models.cues import FAINT_DBM
+from radiotread.models.fields import Fields
+
+_AUDIBLE_DB = 6.0  # above a device's faintest readings
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Every (scan, emitter) that was heard, or that the map expects where the scan is."""
+
+    scan: Ints
+    emitter: Ints
+    freshness: Floats  # 0 if not heard
+    rss_dbm: Floats
+    presence: Floats
+    nearby: Floats  # the most presence anywhere on the tile
+    expected_dbm: Floats
+
+    @classmethod
+    def of(cls, fields: Fields, readings: Readings, xy: Floats, floor: Ints) -> "Pairs":
+        sizes = [len(tile.xy) for tile in fields.tiles]
+        cells = stacked(np.concatenate([tile.xy for tile in fields.tiles]), fields.floors.repeat(sizes))
+        cell = np.asarray(KDTree(cells).query(stacked(xy, floor))[1])
+        owner, starts = np.arange(len(sizes)).repeat(sizes)[cell], np.cumsum([0, *sizes])
+        parts = []
+        for rows in members(owner):
+            tile, here = fields.tiles[owner[rows[0]]], readings[rows]
+            emitters = np.union1d(tile.emitters, here.emitter)
+            freshness, rss_dbm, presence, nearby, level = np.zeros((5, len(rows), len(emitters)), np.float32)
+            at, known = (here.row, emitters.searchsorted(here.emitter)), emitters.searchsorted(tile.emitters)
+            freshness[at], rss_dbm[at] = np.exp(here.age_ms * (-0.5 / fields.memory_ms)), here.rss_dbm
+            within = cell[rows] - starts[owner[rows[0]]]
+            presence[:, known], level[:, known] = tile.presence[:, within].T, tile.level[:, within].T
+            nearby[:, known] = tile.presence.max(1)
+            i, j = np.nonzero((freshness > 0) | (presence > 0.2))
+            parts.append((rows[i], emitters[j], *(table[i, j] for table in (freshness, rss_dbm, presence, nearby, level + FAINT_DBM))))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """(devices, emitters) sums of how each emitter was heard, against how the map expects it."""
+
+    gain_db: Floats
+    expected: Floats  # times that it should have been heard
+    met: Floats  # and was, which gives the levels compared
+    heard: Floats
+    stray: Floats  # where the map has nothing like it
+    excess_db: Floats
+    scatter_db: Floats
+    voters: Ints  # for each emitter
+
+    @classmethod
+    def of(cls, pairs: Pairs, emitter: Ints, device: Ints, devices: int, voter: Ints, suspect: Bools) -> "Tally":
+        size, device, voter = len(suspect), device[pairs.scan], voter[pairs.scan]
+        heard, residual_db = pairs.freshness > 0, pairs.rss_dbm - pairs.expected_dbm
+        faintest_dbm = np.nan_to_num(group_quantile(device[heard], pairs.rss_dbm[heard], devices, 0.05))[device]
+        gain_db = np.zeros(devices)
+        # Only emitters expected well above a device's limit are compared: the rest show when they happen to be loud.
+        for _ in range(3):
+            audible = (pairs.presence > 0.2) & (pairs.expected_dbm + gain_db[device] > faintest_dbm + _AUDIBLE_DB)
+            steady = audible & heard & ~suspect[emitter]
+            gain_db = np.nan_to_num(group_quantile(device[steady], residual_db[steady], devices))
+        residual_db = residual_db - gain_db[device]
+
+        def summed(values: Floats) -> Floats:
+            return np.bincount(device * size + emitter, values, devices * size).reshape(devices, size)
+
+        weight = pairs.freshness * audible
+        compared = summed(weight)
+        excess_db = summed(weight * residual_db) / (compared + 1e-9)
+        scatter_db = np.sqrt(np.abs(summed(weight * residual_db**2) / (compared + 1e-9) - excess_db**2))
+        loud = pairs.freshness * (pairs.rss_dbm > faintest_dbm + _AUDIBLE_DB)
+        stray = loud * ((pairs.nearby < 0.1) | (residual_db > 20))
+        voters = np.bincount(np.unique((voter * size + emitter)[audible | (loud > 0)]) % size, minlength=size)
+        expected = summed(pairs.presence * audible)
+        return cls(gain_db, expected, compared, summed(loud), summed(stray), excess_db, scatter_db, voters)
+
