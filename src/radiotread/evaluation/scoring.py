@@ -9,6 +9,7 @@ import numpy as np
 from radiotread.core.arrays import Bools, Floats, Ints, Texts, lengths
 from radiotread.core.fixes import Fixes
 from radiotread.core.venue import Venue
+from radiotread.core.walk import Series
 from radiotread.fitting.naming import rooms_at
 
 
@@ -28,6 +29,14 @@ class Truth:
             unnamed = (floor == storey.level) & (room == "")
             room[unnamed] = rooms_at(xy[unnamed], storey.rooms)
         return cls(xy, floor, room)
+
+
+class Trail(NamedTuple):
+    """One walk's waypoints, and every fix along it, with its time_ms among the keys."""
+
+    walk_id: str
+    waypoints: Series
+    fixes: Fixes
 
 
 class Scores(NamedTuple):
@@ -56,6 +65,7 @@ class Evaluation:
     truth: Truth
     skipped: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    trails: tuple[Trail, ...] = ()  # if tracks were scored
 
     def __repr__(self) -> str:
         return f"<Evaluation: {self.scores}>"

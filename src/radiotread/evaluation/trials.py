@@ -1,8 +1,9 @@
-"""Locating labelled scans on maps that have not seen them."""
+"""Trying labelled data on maps that have not seen it."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import overload
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fixes
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
+from radiotread.core.walk import Data, Walk, gathered
 from radiotread.evaluation.scoring import Evaluation, Truth
+from radiotread.evaluation.tracks import scored_at_waypoints
 from radiotread.fitting import METHODS, fit
 from radiotread.fitting.groups import folds as dealt
 from radiotread.fitting.groups import groups
@@ -25,13 +28,25 @@ _OWN_LABELS = "Errors are measured against the survey's own labels, so wrong lab
 log = logging.getLogger(__name__)
 
 
-def evaluate(radio_map: RadioMap, scans: Scans) -> Evaluation:
-    """Locate the labelled scans, and score the fixes against their labels."""
-    scans = _labelled(scans).in_frame(radio_map.frame)
+def evaluate(radio_map: RadioMap, data: Data, *, method: str = "default", live: bool = False) -> Evaluation:
+    """Score the fixes of labelled scans, or the tracks of walks at their waypoints.
+
+    `method` and `live` are those of `track`. The method "scans" locates each scan of a walk on its own.
+    """
+    scans, walks = gathered(data)
+    if walks and len(scans) > sum(len(walk.scans) for walk in walks):
+        raise RadiotreadError("walks and loose scans are scored differently: evaluate them apart")
+    if not walks and (live or method != "default"):
+        raise RadiotreadError("only walks can be tracked: read them with radiotread.read_walks")
+    scans = (scans[scans.labelled] if walks else _labelled(scans)).in_frame(radio_map.frame)
+    if walks:
+        evaluation = scored_at_waypoints(radio_map, walks, method, live)
+    else:
+        truth = Truth.at(scans.xy, scans.floor, radio_map.venue, scans.room)
+        evaluation = Evaluation(locate(radio_map, scans), truth, scans.skipped)
     seen = len(_identities(scans) & _identities(radio_map.samples.scans))
     notes = (f"The map was fitted on {seen:,} of these scans, so the errors are too low. Test on other walks.",)
-    truth = Truth.at(scans.xy, scans.floor, radio_map.venue, scans.room)
-    return Evaluation(locate(radio_map, scans), truth, scans.skipped, notes if seen else ())
+    return replace(evaluation, notes=notes if seen else ())
 
 
 def compare(
@@ -51,6 +66,18 @@ def compare(
     }
 
 
+@overload
+def unlabelled(data: Scans) -> Scans: ...
+@overload
+def unlabelled(data: Walk) -> Walk: ...
+def unlabelled(data: Scans | Walk) -> Scans | Walk:
+    """With the answers withheld, as a crowd would give it."""
+    if isinstance(data, Walk):
+        return replace(data, scans=unlabelled(data.scans), waypoints=None)
+    blank = np.full(len(data), "", object)
+    return replace(data, xy=np.full_like(data.xy, np.nan), floor=np.zeros_like(data.floor), room=blank, building=blank)
+
+
 def _held_out(scans: Scans, fold: Ints, venue: Venue | None, method: str, seed: int) -> Fixes:
     parts, count = [], fold.max() + 1
     for number in range(count):
@@ -62,7 +89,7 @@ def _held_out(scans: Scans, fold: Ints, venue: Venue | None, method: str, seed: 
         parts.append(locate(radio_map, scans[fold == number]))
     back = fold.argsort(kind="stable").argsort()
     columns = {name: np.concatenate([getattr(part, name) for part in parts])[back] for name in _PER_FIX}
-    return Fixes(**columns, frame=scans.frame, keys={"scan_id": scans.scan_id})
+    return Fixes(**columns, frame=scans.frame, keys={"scan_id": scans.scan_id}, room_probabilities={})
 
 
 def _labelled(scans: Scans) -> Scans:

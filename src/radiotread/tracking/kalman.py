@@ -12,12 +12,14 @@ from radiotread.core.model import Model
 from radiotread.core.readings import Readings
 from radiotread.fitting import wknn
 from radiotread.locating import known_readings
-from radiotread.radio_map import RadioMap
+from radiotread.models.neighbours import Neighbours
+from radiotread.radio_map import Layer, RadioMap
 from radiotread.tracking.events import Event, Sighting, Stride
 from radiotread.tracking.rows import Row
 
-_PROCESS = np.diag([0.3, 0.3, 0.3, 0.5]) ** 2  # a second: x, y, speed, heading
+_PROCESS = np.diag([0.7, 0.7, 0.5, 1.5]) ** 2  # a second: x, y, speed, heading
 _MOTION = np.diag([0.2, 0.2]) ** 2
+_SILENCE_S = 10.0
 _RADIUS_95 = math.sqrt(-2 * math.log(0.05))
 _NEIGHBOURS: WeakKeyDictionary[RadioMap, list[Model]] = WeakKeyDictionary()
 
@@ -44,28 +46,15 @@ class Kalman:
         self.state, self.covariance = np.zeros(4), np.eye(4)
         self.floor: int | None = None
         self.votes: dict[int, float] = {}
-        self.time_s = self.strode_s = -math.inf
+        self.time_s = self.strode_s = self.first_radio_s = -math.inf
+        self.fix_variance = 0.0
 
-    def look(self, layer: int, readings: Readings) -> list[tuple[Floats, int] | None]:
-        """WKNN over the map's own samples, whatever method the map was fitted by."""
-        radio_map = self.radio_map
-        if radio_map not in _NEIGHBOURS:
-            samples = radio_map.samples
-            scans = replace(samples.scans, xy=samples.corrected_xy, floor=samples.corrected_floor)
-            surveys = (
-                replace(
-                    scans,
-                    readings=known_readings(each, scans)[0],
-                    emitters=each.emitters,
-                    bluetooth=np.full(len(each.emitters), each.bluetooth),
-                )
-                for each in radio_map.layers
-            )
-            _NEIGHBOURS[radio_map] = [wknn.learn(s[s.readings.counts > 0], radio_map.venue, 0).model for s in surveys]
-        found = _NEIGHBOURS[radio_map][layer].estimate(readings)
-        return [
-            None if np.isnan(xy[0]) else (xy, floor) for xy, floor in zip(found.xy, found.floor.tolist(), strict=True)
-        ]
+    def look(self, layer: int, readings: Readings) -> list[tuple[Floats, int, float] | None]:
+        """Each scan's WKNN position, floor and variance, which is larger where its neighbours lie far apart."""
+        found = _neighbours(self.radio_map)[layer].estimate(readings)
+        variance = self.radio_map.layers[layer].calibration.typical_error_m ** 2 + found.spread_m**2
+        fixes = zip(found.xy, found.floor.tolist(), variance.tolist(), strict=True)
+        return [None if np.isnan(fix[0][0]) else fix for fix in fixes]
 
     def advance(self, event: Event) -> Row | None:
         time_s = max(event.time_ms / 1000, self.time_s)
@@ -77,25 +66,51 @@ class Kalman:
                 period_s, self.strode_s = min(max(time_s - self.strode_s, 0.3), 1.0), time_s
                 turn = math.remainder(math.atan2(move.real, move.imag) - self.state[3], math.tau) if move else 0.0
                 self._observe(slice(2, 4), np.array([abs(move) / period_s - self.state[2], turn]), _MOTION)
-            case Sighting(layer, (xy, floor)):
-                noise = np.eye(2) * self._error_m(layer) ** 2
-                if self.floor is None:
-                    self.state[:2], self.covariance[:2, :2] = xy, noise
-                else:
-                    self._observe(slice(2), xy - self.state[:2], noise)
-                # The paper has one floor. Here recent fixes vote.
-                self.votes = {level: 0.7 * votes for level, votes in self.votes.items()}
-                self.votes[floor] = self.votes.get(floor, 0) + 1
-                self.floor = max(self.votes, key=self.votes.__getitem__)
+            case Sighting(0, fix):
+                self.first_radio_s = time_s
+                self._observe_fix(*fix)
+            # The paper has one radio. Beside Wi-Fi, Bluetooth's more frequent and wilder fixes would drown it.
+            case Sighting(_, fix) if time_s - self.first_radio_s > _SILENCE_S:
+                self._observe_fix(*fix)
         if self.floor is None:
             return None
         # Successive fixes err together, which the filter takes no account of.
-        radius_m = _RADIUS_95 * math.sqrt(np.trace(self.covariance[:2, :2]) / 2 + self._error_m(0) ** 2)
+        radius_m = _RADIUS_95 * math.sqrt((np.trace(self.covariance[:2, :2]) + self.fix_variance) / 2)
         x_m, y_m = self.state[:2].tolist()
         return Row(x_m, y_m, self.floor, radius_m, self.votes[self.floor] / sum(self.votes.values()))
 
-    def _error_m(self, layer: int) -> float:
-        return self.radio_map.layers[layer].calibration.typical_error_m
+    def _observe_fix(self, xy: Floats, floor: int, variance: float) -> None:
+        self.fix_variance, noise = variance, np.eye(2) * variance
+        if self.floor is None:
+            self.state[:2], self.covariance[:2, :2] = xy, noise
+        else:
+            self._observe(slice(2), xy - self.state[:2], noise)
+        # The paper has one floor. Here recent fixes vote.
+        self.votes = {level: 0.7 * votes for level, votes in self.votes.items()}
+        self.votes[floor] = self.votes.get(floor, 0) + 1
+        self.floor = max(self.votes, key=self.votes.__getitem__)
 
     def _observe(self, seen: slice, innovation: Floats, noise: Floats) -> None:
         self.state, self.covariance = corrected(self.state, self.covariance, seen, innovation, noise)
+
+
+def _neighbours(radio_map: RadioMap) -> list[Model]:
+    """Each layer's own reference points, or else its samples, whatever method the map was fitted by."""
+
+    def model(layer: Layer) -> Model:
+        if isinstance(layer.model, Neighbours):
+            return layer.model
+        samples = radio_map.samples
+        survey = replace(
+            samples.scans,
+            readings=known_readings(layer, samples.scans)[0],
+            emitters=layer.emitters,
+            bluetooth=np.full(len(layer.emitters), layer.bluetooth),
+            xy=samples.corrected_xy,
+            floor=samples.corrected_floor,
+        )
+        return wknn.learn(survey[survey.readings.counts > 0], radio_map.venue, 0).model
+
+    if radio_map not in _NEIGHBOURS:
+        _NEIGHBOURS[radio_map] = list(map(model, radio_map.layers))
+    return _NEIGHBOURS[radio_map]
