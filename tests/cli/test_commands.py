@@ -53,6 +53,8 @@ def test_a_georeferenced_map_gives_geojson(run):
     run("locate earth test.csv -o fixes.geojson")
     point = json.loads(Path("fixes.geojson").read_text())["features"][0]["geometry"]["coordinates"]
     assert point == pytest.approx([11, 48], abs=0.001)
+    run("track earth test.csv -o tracks.geojson --method kalman")
+    assert json.loads(Path("tracks.geojson").read_text())["features"][0]["properties"]["walk_id"] == "walk-1-0"
     assert json.loads(run("inspect earth --json").out)["georeferenced"]
 
 
@@ -117,4 +119,7 @@ def test_the_demo_leaves_files_that_give_its_figures(run):
     assert min(scores, key=lambda method: scores[method]["mean_m"]) == "default"
     again = run("evaluate demo/simulated.radiomap demo/simulated-test.csv --json")
     assert json.loads(again.out)["scores"]["default"] == pytest.approx(scores["default"])
+    tracks, check = ({name: one["mean_m"] for name, one in result[part].items()} for part in ("tracks", "check"))
+    assert tracks["default"] < tracks["scans"]
+    assert check["stale"] > 1.3 * max(check["before the change"], check["updated"])
     assert "simulated" in Path("demo/report.html").read_text()

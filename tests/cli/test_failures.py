@@ -18,7 +18,7 @@ def folder_contents():
 @pytest.fixture
 def bad_files(site, monkeypatch):
     pl.read_csv("test.csv").drop("rss_dbm").write_csv("no_rss.csv")
-    pl.read_csv("test.csv").drop("x_m", "y_m", "floor").write_csv("unlabelled.csv")
+    pl.read_csv("test.csv").drop("x_m", "y_m", "floor", "room").write_csv("unlabelled.csv")
     Path("cut").write_bytes(Path("site.radiomap").read_bytes()[:5000])
     with monkeypatch.context() as patch:
         patch.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION + 1)
@@ -43,12 +43,21 @@ def bad_files(site, monkeypatch):
         ("evaluate site.radiomap", "give labelled scans"),
         ("evaluate site.radiomap unlabelled.csv", "is labelled"),
         ("evaluate site.radiomap test.csv --method wknn", "leave out the map"),
+        ("evaluate test.csv --track", "give one first"),
+        ("evaluate site.radiomap test.csv --motion survey.csv", "add --track"),
+        ("evaluate site.radiomap unlabelled.csv --track", "two waypoints"),
+        ("track site.radiomap test.csv --method magic", "no tracking method 'magic'"),
+        ("update site.radiomap unlabelled.csv", "--dry-run"),
+        ("update site.radiomap unlabelled.csv -o new --dry-run", "either"),
+        ("update site.radiomap unlabelled.csv -o new --method magic", "no update method 'magic'"),
+        ("update site.radiomap test.csv -o new --check test.csv", "both an input and a check"),
+        ("update site.radiomap test.csv -o new --check unlabelled.csv", "is labelled"),
         ("demo -o test.csv", "cannot make the folder"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(run, bad_files, line, cause):
     before, result = folder_contents(), run(line, status=1)
-    [message] = [line for line in result.err.splitlines() if line not in ("Reading", "Locating")]
+    [message] = [line for line in result.err.splitlines() if not line.startswith(("Reading", "Locating", "Tracking"))]
     assert message.startswith("radiotread: ")
     assert cause in message
     assert (result.out, folder_contents()) == ("", before)
@@ -67,6 +76,9 @@ def test_bad_input_gets_one_line_and_changes_nothing(run, bad_files, line, cause
         ("locate site.radiomap test.csv -o site.radiomap", "one of the inputs"),
         ("locate site.radiomap . -o test.csv", "input folder"),
         ("locate site.radiomap test.csv -o fixes.geojson", "latitude"),
+        ("track site.radiomap test.csv -o tracks.geojson", "latitude"),
+        ("update site.radiomap test.csv -o site.radiomap", "one of the inputs"),
+        ("update site.radiomap test.csv --dry-run --report report.pdf", ".html"),
         ("evaluate survey.csv -o report.pdf", ".html"),
     ],
 )

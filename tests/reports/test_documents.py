@@ -4,11 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiotread import RadiotreadError, evaluate, fit
+from radiotread import RadiotreadError, evaluate, fit, simulation
 from radiotread.core.venue import Plan
-from radiotread.reports.documents import evaluation_report, map_report
+from radiotread.reports.documents import evaluation_report, map_report, update_report
 from radiotread.reports.page import write_page
 from radiotread.reports.plans import raster, thinned
+from radiotread.updating.report import EmitterChange, Patch, Report, Source
 
 MARKUP = "</script><b>bold</b> &amp; $title %{x}"
 PIXEL = base64.b64decode(
@@ -59,6 +60,30 @@ def test_other_methods_without_a_venue_or_a_single_fix(site, method, tmp_path, o
     page = open_report(tmp_path / "r.html")
     assert page.locator(".js-plotly-plot").count() == 5
     assert page.locator("tbody tr").first.locator("td").all_inner_texts() == [method, *"-" * 8, "100.0%"]
+
+
+def test_each_walk_is_drawn_with_its_truth_scans_and_track(site, tmp_path, open_report):
+    walks = [replace(simulation.walk(site.building, 20, seed=3), walk_id=name) for name in ("first", MARKUP)]
+    walks[1] = replace(walks[1], scans=walks[1].scans[:4])
+    evaluations = {name: evaluate(site.radio_map, walks, method=name) for name in ("kalman", "scans")}
+    write_page(tmp_path / "r.html", "", "", evaluation_report(evaluations, site.radio_map.venue))
+    section = open_report(tmp_path / "r.html").locator("section", has_text="surveyed path")
+    assert section.locator(".legendtext").all_text_contents() == ["truth", "kalman", "scans"]
+    for walk in walks:
+        section.locator("select").last.select_option(walk.walk_id)
+        assert section.locator(".scatterlayer .point").count() == len(walk.scans)
+
+
+def test_an_update_is_drawn_by_floor_and_fits_a_phone(site, tmp_path, open_report):
+    patches = Patch(4, 4, 0, 4, "changed"), Patch(8, 4, 0, 4, "held"), Patch(60, 4, 1, 4, "grown")
+    report = Report((Source(MARKUP, "", 9, 0, MARKUP * 3),), (EmitterChange(MARKUP, "gone"),), patches, True)
+    write_page(tmp_path / "r.html", "", "", update_report(report, site.radio_map, {}))
+    page = open_report(tmp_path / "r.html", width=360)
+    for floor, kinds in (("0", ["changed", "held"]), ("1", ["grown"])):
+        page.locator("select").select_option(floor)
+        assert sorted(page.locator(".legendtext").all_text_contents()) == kinds
+    assert page.get_by_role("cell", name=MARKUP, exact=True).count() == 2
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_a_chosen_emitter_is_drawn_however_it_is_spelt(site):

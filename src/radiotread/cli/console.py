@@ -41,8 +41,9 @@ def print_tables(*tables: Table) -> None:
     # Only a terminal has a width to wrap at.
     console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
     for table in tables:
+        figures = range(1, len(table.headers) - table.ends_in_prose)
         columns = [
-            Column(header, justify="right" if number and table.headers else "left", overflow="fold")
+            Column(header, justify="right" if number in figures else "left", overflow="fold")
             for number, header in enumerate(table.headers or ("", ""))
         ]
         grid = Grid(
@@ -87,10 +88,12 @@ def progress(first_stage: str) -> Iterator[None]:
 class _Stages(logging.Handler):
     def __init__(self, show: Callable[[str], None]) -> None:
         super().__init__()
-        self.show = show
+        self.show, self.stage = show, ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.show(record.getMessage())
+        if record.getMessage() != self.stage:
+            self.stage = record.getMessage()
+            self.show(self.stage)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`radiotread demo`."""
 
-import logging
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -8,20 +7,12 @@ from typing import Annotated
 from typer import Option
 
 from radiotread.cli import console
-from radiotread.cli.evaluate import show_scores
 from radiotread.cli.options import Json, Seed
-from radiotread.cli.outputs import check_outputs
+from radiotread.cli.outputs import check_outputs, scores_json
+from radiotread.cli.update import report_json
 from radiotread.core.errors import RadiotreadError
-
-_PHONES_DB = {"phone A": 0.0, "phone B": -6.0, "phone C": 4.0}
-_WALKS, _SWAPPED, _SHIFTED = 48, 0.2, 0.1
-_FILES = "simulated-survey.csv", "simulated-test.csv", "simulated.radiomap", "report.html"
-_STORY = (
-    f"A simulated building of two floors, surveyed on {_WALKS} walks with {len(_PHONES_DB)} phones. {_SWAPPED:.0%} of "
-    f"the labels are swapped and {_SHIFTED:.0%} of the walks are 10 m off. The test is on other walks."
-)
-
-log = logging.getLogger(__name__)
+from radiotread.reports.tables import scores_table
+from radiotread.reports.update_tables import update_tables
 
 
 def demo(
@@ -30,43 +21,41 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Try everything on a simulated building."""
-    import radiotread
-    from radiotread import simulation
-    from radiotread.fitting import METHODS
-    from radiotread.formats.writing import long_table, write_table
-    from radiotread.reports.documents import evaluation_report
+    from radiotread.cli import story
+    from radiotread.reports.documents import story_report
     from radiotread.reports.page import write_page
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise RadiotreadError(f"cannot make the folder {folder}: {error.strerror}") from None
-    survey_path, test_path, map_path, report_path = paths = [folder / name for name in _FILES]
-    check_outputs(*paths, inputs=[])
+    files, page = story.Files.within(folder), folder / "report.html"
+    check_outputs(*files, page, inputs=[])
 
-    console.say(_STORY)
     with console.progress("Simulating"):
-        building = simulation.Building.random(floors=2, emitters_per_floor=16, seed=seed)
-        survey = simulation.walked_survey(building, _WALKS, devices=_PHONES_DB, seed=seed)
-        survey = simulation.swapped(simulation.shifted(survey, _SHIFTED, 10.0, seed=seed), _SWAPPED, seed=seed)
-        test = simulation.walked_survey(building, 20, scan_interval_s=3.0, devices=_PHONES_DB, seed=seed + 1)
-        write_table(long_table(survey), survey_path)
-        write_table(long_table(test), test_path)
+        told = story.played(files, seed)
+        sections = story_report(told.radio_map, told.located, told.tracked, told.report, told.checked)
+        write_page(page, "Demo on simulated data", " ".join(story.CHAPTERS), sections)
 
-        survey, test, maps = radiotread.read(survey_path), radiotread.read(test_path), {}
-        for method in METHODS:
-            log.info("Fitting %s", method)
-            maps[method] = radiotread.fit(survey, building.venue, method, seed=seed)
-        evaluations = {method: radiotread.evaluate(radio_map, test) for method, radio_map in maps.items()}
-        maps["default"].save(map_path)
-        sections = evaluation_report(evaluations, building.venue, maps["default"])
-        write_page(report_path, "Demo on simulated data", _STORY, sections)
-
-    show_scores(evaluations, as_json, simulated=True)
-    console.say(f"Open {report_path} in a browser, or try:")
+    if as_json:
+        scores = {"scores": told.located, "tracks": told.tracked, "check": told.checked}
+        result = {name: scores_json(evaluations) for name, evaluations in scores.items()}
+        console.print_json(result | {"update": report_json(told.report), "simulated": True})
+    else:
+        chapters = (
+            [scores_table(told.located, "Error of single scans in metres (simulated)")],
+            [scores_table(told.tracked, "Error of tracks in metres (simulated)")],
+            [update_tables(told.report)[0], scores_table(told.checked, "Error in metres (simulated)", "Map")],
+        )
+        for text, tables in zip(story.CHAPTERS, chapters, strict=True):
+            print(text, end="\n\n")
+            console.print_tables(*(table._replace(footnote="") for table in tables))
+    console.say(f"Open {page} in a browser, or try:")
     for words in (
-        ("inspect", map_path),
-        ("locate", map_path, test_path),
-        ("fit", survey_path, "-o", folder / "my.radiomap"),
+        ("inspect", files.radio_map),
+        ("locate", files.radio_map, files.test),
+        ("track", files.radio_map, files.test),
+        ("update", files.radio_map, files.crowd, "--dry-run", "--check", files.later_test),
+        ("fit", files.survey, "-o", folder / "my.radiomap"),
     ):
         console.say(f"  radiotread {shlex.join(map(str, words))}")

@@ -1,7 +1,8 @@
 """Checking where results will go before the work starts, and sending them there."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,9 @@ from radiotread.core.errors import RadiotreadError
 
 if TYPE_CHECKING:
     from radiotread.core.fixes import Fixes
+    from radiotread.core.scans import Scans
+    from radiotread.core.walk import Walk
+    from radiotread.evaluation import Evaluation
 
 _NEVER_READ = (".radiomap", ".html")  # so these can be written again inside an input folder
 
@@ -32,8 +36,6 @@ def check_report(path: Path | None, inputs: Sequence[Path | None]) -> None:
 
 def deliver(fixes: "Fixes", skipped: dict[str, int], output: Path | None, as_json: bool) -> None:
     """Send fixes to a file or to stdout, and account for the rows that have none."""
-    from collections import Counter
-
     from radiotread.formats.writing import write_table
 
     table, found, missing = fixes.to_polars(), int(fixes.found.sum()), Counter(fixes.reason[~fixes.found].tolist())
@@ -50,6 +52,17 @@ def deliver(fixes: "Fixes", skipped: dict[str, int], output: Path | None, as_jso
     for reason, count in missing.most_common():
         console.say(f"No fix: {count:,} x {reason}")
     console.say(f"Located {found:,} of {len(fixes):,}" + (f" and wrote {output}" if output else ""))
+
+
+def skipped_in(data: Sequence["Scans | Walk"]) -> dict[str, int]:
+    from radiotread.core.walk import Walk
+
+    batches = (part.scans if isinstance(part, Walk) else part for part in data)
+    return dict(sum((Counter(scans.skipped) for scans in batches), Counter[str]()))
+
+
+def scores_json(evaluations: Mapping[str, "Evaluation"]) -> dict[str, object]:
+    return {name: evaluation.scores._asdict() for name, evaluation in evaluations.items()}
 
 
 def _problem(target: Path, inputs: Sequence[Path | None]) -> str | None:

@@ -1,6 +1,5 @@
 """`radiotread track`."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from typer import Option
 
 from radiotread.cli import console
 from radiotread.cli.options import Inputs, Json, Live, MapPath, MotionTable, Reader, Waypoints, reading
-from radiotread.cli.outputs import check_outputs, deliver
+from radiotread.cli.outputs import check_outputs, deliver, skipped_in
 
 
 @reading
@@ -41,4 +40,4 @@ def track(
     for name, reason in dict(zip(walk_ids, fixes.reason, strict=True)).items():
         if name not in tracked:
             console.say(f"Not tracked: {name} ({reason})")
-    deliver(fixes, sum((Counter(walk.scans.skipped) for walk in walks), Counter[str]()), output, as_json)
+    deliver(fixes, skipped_in(walks), output, as_json)

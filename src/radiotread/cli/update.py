@@ -1,13 +1,19 @@
 """`radiotread update`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from radiotread.cli import console
-from radiotread.cli.options import Inputs, MapPath, MotionTable, Reader, Waypoints, reading
-from radiotread.cli.outputs import check_outputs
+from radiotread.cli.options import Inputs, Json, MapPath, MotionTable, Reader, Waypoints, reading
+from radiotread.cli.outputs import check_outputs, check_report, scores_json, skipped_in
+from radiotread.core.errors import RadiotreadError
+from radiotread.reports.tables import scores_table
+from radiotread.reports.update_tables import update_tables
+
+if TYPE_CHECKING:
+    from radiotread.updating import Report
 
 
 @reading
@@ -15,16 +21,58 @@ def update(
     reader: Reader,
     map_path: MapPath,
     inputs: Inputs,
-    output: Annotated[Path, Option("-o", "--output", metavar="NEW_MAP", help="Where to write the new map.")],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="NEW_MAP", help="Where to write the new map.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say whether the map is stale, and write no new one.")] = False,
     method: Annotated[str, Option(metavar="NAME", help="default or dbscan.")] = "default",
+    check: Annotated[
+        list[Path] | None,
+        Option(metavar="LABELLED", help="Score the old and the new map on these scans. May be repeated."),
+    ] = None,
+    page: Annotated[Path | None, Option("--report", metavar="REPORT", help="Also write an .html report.")] = None,
     waypoints: Waypoints = None,
     motion: MotionTable = None,
+    as_json: Json = False,
 ) -> None:
     """Refresh a map from unlabelled walks or scans."""
     import radiotread
 
-    check_outputs(output, inputs=[map_path, *inputs, waypoints, motion])
+    if dry_run == bool(output):
+        raise RadiotreadError("give either -o NEW_MAP, or --dry-run to write no map")
+    given = [map_path, *inputs, *(check or ()), waypoints, motion]
+    check_outputs(output, page, inputs=given)
+    check_report(page, given)
+    if shared := {path.resolve() for path in check or ()} & {path.resolve() for path in inputs}:
+        raise RadiotreadError(f"{min(shared).name} is both an input and a check: check on scans that are not learnt")
     radio_map = radiotread.RadioMap.load(map_path)
     with console.progress("Reading"):
-        radiotread.update(radio_map, reader.data(inputs, waypoints, motion), method).radio_map.save(output)
-    console.say(f"Wrote {output}")
+        data, labelled = reader.data(inputs, waypoints, motion), reader.scans(check) if check else None
+        checks = {} if labelled is None else {"before": radiotread.evaluate(radio_map, labelled)}
+        new_map, report = radiotread.update(radio_map, data, method)
+        checks |= {} if labelled is None else {"after": radiotread.evaluate(new_map, labelled)}
+        if output:
+            new_map.save(output)
+        if page:
+            from radiotread.reports.documents import update_report
+            from radiotread.reports.page import write_page
+
+            subtitle = f"{map_path.name}, from {console.names(inputs)}" + " (dry run)" * dry_run
+            write_page(page, "Update", subtitle, update_report(report, new_map, checks))
+    left_out = skipped_in(data)
+    if as_json:
+        console.print_json(report_json(report) | {"left_out": left_out, "check": scores_json(checks) or None})
+    else:
+        console.print_tables(*update_tables(report), *([scores_table(checks, kind="Map")] if checks else []))
+    console.say_left_out(left_out)
+    if checks:
+        console.say_left_out(
+            {f"{why}, in the check": n for why, n in checks["after"].skipped.items()}, checks["after"].notes
+        )
+    for path in filter(None, (output, page)):
+        console.say(f"Wrote {path}")
+
+
+def report_json(report: "Report") -> dict[str, Any]:
+    lists = {name: [row._asdict() for row in getattr(report, name)] for name in ("sources", "emitters", "patches")}
+    return vars(report) | lists

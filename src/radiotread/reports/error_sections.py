@@ -1,22 +1,24 @@
 """Sections about evaluations, each under its name."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from radiotread.evaluation import Evaluation
-from radiotread.reports.page import Section, View, label
+from radiotread.reports.page import LEGEND, SERIES, Section, View, label
 from radiotread.reports.plans import Plans, colour_axis, dots, lines, thinned
 from radiotread.reports.tables import Table, remarks, scores_table
 
-_SERIES = ["#0b63b6", "#e07b00", "#1a9870", "#c8443c", "#8a63c9", "#7a6a58", "#d268a8"]
 _SMALL_TO_LARGE = ["#2c7fb8", "#7fcdbb", "#fdc245", "#e8602c", "#a50f3c"]
 _CURVE_POINTS = 400
 
 
-def scores(evaluations: Mapping[str, Evaluation]) -> Section:
+def scores(evaluations: Mapping[str, Evaluation], kind: str = "Method") -> Section:
     said = dict.fromkeys(remark for one in evaluations.values() for remark in remarks(one.skipped, one.notes))
-    return Section("Accuracy", tables=[scores_table(evaluations), *([Table("", list(said))] if said else [])])
+    return Section(
+        "Accuracy", tables=[scores_table(evaluations, kind=kind), *([Table("", list(said))] if said else [])]
+    )
 
 
 def error_curves(evaluations: Mapping[str, Evaluation]) -> Section:
@@ -24,7 +26,7 @@ def error_curves(evaluations: Mapping[str, Evaluation]) -> Section:
     for number, (name, evaluation) in enumerate(evaluations.items()):
         error_m = np.sort(evaluation.error_m[evaluation.fixes.found])
         ranks = np.unique(np.linspace(0, len(error_m) - 1, min(len(error_m), _CURVE_POINTS)).astype(int))
-        line = {"color": _SERIES[number % len(_SERIES)], "width": 1.6 if number else 3}
+        line = {"color": SERIES[number % len(SERIES)], "width": 1.6 if number else 3}
         curve = {"x": error_m[ranks].round(2), "y": ((ranks + 1) / len(evaluation.fixes)).round(4)}
         traces.append(curve | {"name": label(name), "mode": "lines", "line": line, "hoverinfo": "x+y+name"})
     axis = {"gridcolor": "#edf0f3", "zerolinecolor": "#c5ccd5"}
@@ -32,11 +34,15 @@ def error_curves(evaluations: Mapping[str, Evaluation]) -> Section:
         "xaxis": axis | {"title": {"text": "Error (m)"}, "range": [0, 1.1 * _widest_m(evaluations)]},
         "yaxis": axis | {"tickformat": ".0%", "range": [0, 1.01]},
         "margin": {"l": 44, "r": 8, "t": 26, "b": 44},
-        "showlegend": True,
-        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
     }
     text = "The share of all positions with a fix within each distance."
-    return Section("Error distribution", text, [View(traces)], layout)
+    return Section("Error distribution", text, [View(traces)], layout | LEGEND)
+
+
+def scores_over_curves(title: str, evaluations: Mapping[str, Evaluation], kind: str = "Method") -> Section:
+    curves = error_curves(evaluations)
+    views = [replace(view, caption=curves.text) for view in curves.views]
+    return Section(title, "", views, curves.layout | {"height": 230}, scores(evaluations, kind).tables)
 
 
 def errors_on_plan(evaluations: Mapping[str, Evaluation], plans: Plans) -> Section:

@@ -11,10 +11,14 @@ from typing import Any
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
+from radiotread.core.arrays import Floats
 from radiotread.core.files import replacing
 from radiotread.reports.tables import Table
 
 Spec = dict[str, Any]  # a trace or a layout, as plotly.js takes it
+
+SERIES = ["#0b63b6", "#e07b00", "#1a9870", "#c8443c", "#8a63c9", "#7a6a58", "#d268a8"]
+LEGEND: Spec = {"showlegend": True, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,7 @@ class View:
     choice: dict[str, str] = field(default_factory=dict)
     backdrop: Backdrop | None = None
     caption: str = ""
+    window: Floats | None = None  # the ranges of x and y, if not the backdrop's
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +91,7 @@ def _section(section: Section) -> str:
 def _table(table: Table) -> str:
     head = "".join(f"<th>{escape(header)}</th>" for header in table.headers)
     rows = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in table.rows)
-    kind = "figures" if table.headers else "facts"
+    kind = "figures" + " prose" * table.ends_in_prose if table.headers else "facts"
     grid = f'<div class="{kind}"><table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>'
     return _element("h3", table.title) + grid + _element("small", table.footnote)
 

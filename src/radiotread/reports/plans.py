@@ -90,7 +90,7 @@ def _backdrop(floor: Floor, xy: Floats) -> Backdrop:
     outline = "".join("M" + "L".join(f"{x:.2f},{y:.2f}" for x, y in ring) + "Z" for ring in walkable)
     area = {"type": "path", "path": outline, "fillcolor": "rgba(120,145,175,0.14)", "line": {"width": 0}}
     layout["shapes"] = [area | {"layer": "below", "fillrule": "evenodd"}] if walkable else []
-    return Backdrop([lines(rooms, "#8794a3", 0.8)], layout)
+    return Backdrop([lines(rooms, "#8794a3", 0.8) | {"showlegend": False}], layout)
 
 
 def _rings(areas: Sequence[shapely.Geometry | None]) -> list[Floats]:

@@ -17,9 +17,12 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     headers: Sequence[str] = ()
     footnote: str = ""
+    ends_in_prose: bool = False  # if the last column is no figure
 
 
-def scores_table(evaluations: Mapping[str, "Evaluation"], title: str = "Error in metres") -> Table:
+def scores_table(
+    evaluations: Mapping[str, "Evaluation"], title: str = "Error in metres", kind: str = "Method"
+) -> Table:
     rows = []
     for name, evaluation in evaluations.items():
         scores = evaluation.scores
@@ -28,20 +31,22 @@ def scores_table(evaluations: Mapping[str, "Evaluation"], title: str = "Error in
         no_fix = "<0.1%" if 0 < scores.no_fix < 0.001 else _figure(scores.no_fix, ".1%")
         rows.append([name, *(_figure(m, ".2f") for m in errors), *(_figure(s, ".1%") for s in shares), no_fix])
     counts = sorted({evaluation.scores.positions for evaluation in evaluations.values()})
+    places = "waypoints" if any(evaluation.trails for evaluation in evaluations.values()) else "labelled positions"
     return Table(
         title,
         rows,
-        ["Method", "Mean", "50%", "75%", "90%", "95%", "Floor", "Room", "Radius", "No fix"],
-        f"{' or '.join(f'{count:,}' for count in counts)} labelled positions. Errors are horizontal. Floor, Room and "
+        [kind, "Mean", "50%", "75%", "90%", "95%", "Floor", "Room", "Radius", "No fix"],
+        f"{' or '.join(f'{count:,}' for count in counts)} {places}. Errors are horizontal. Floor, Room and "
         "Radius are the shares of fixes with the right floor, the right room, and the truth within their 95% radius.",
     )
 
 
 def map_tables(description: "Description") -> list[Table]:
+    positions = "latitude and longitude" if description.georeferenced else "the site's own metres"
     facts = [
         ("Method", description.method),
         ("Samples", f"{description.samples:,}, of which {description.doubted:,} have a doubted label"),
-        ("Positions", "latitude and longitude" if description.georeferenced else "the site's own metres"),
+        ("Positions", "none" if description.method == "rooms" else positions),
         ("Rooms", f"{description.rooms:,}"),
     ]
     for radio in description.radios:

@@ -23,8 +23,8 @@ function chosenView(views, menus) {
 }
 
 // A plan is as tall as its shape asks, within reason.
-function height({ xaxis, yaxis }, width) {
-  if (!yaxis?.scaleanchor) return 340;
+function height({ xaxis, yaxis, height = 340 }, width) {
+  if (!yaxis?.scaleanchor) return height;
   const shape = (yaxis.range[1] - yaxis.range[0]) / (xaxis.range[1] - xaxis.range[0]);
   return Math.min(Math.max((width - MARGIN.l - MARGIN.r) * shape, 140), 560) + MARGIN.t + MARGIN.b;
 }
@@ -47,6 +47,7 @@ const painters = [...document.querySelectorAll("figure")].map((figure, i) => {
     [shown, width] = [view, area.clientWidth];
     const backdrop = backdrops[view.backdrop];
     const whole = structuredClone({ ...LAYOUT, ...backdrop.layout, ...layout });
+    if (view.window) [whole.xaxis.range, whole.yaxis.range] = structuredClone(view.window);
     figure.querySelector("figcaption").textContent = view.caption;
     Plotly.newPlot(area, [...backdrop.traces, ...view.traces], { ...whole, width, height: height(whole, width) }, CONFIG);
   };
