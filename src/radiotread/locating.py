@@ -1,8 +1,10 @@
 """Placing single scans on a map."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple, overload
+from functools import lru_cache
+from itertools import repeat
+from typing import TYPE_CHECKING, NamedTuple, cast, overload
 
 import numpy as np
 
@@ -12,9 +14,13 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fix, Fixes
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
-from radiotread.radio_map import Layer, RadioMap
+from radiotread.radio_map import ROOMS_ONLY, Layer, RadioMap
+
+if TYPE_CHECKING:
+    from radiotread.models.rooms import Rooms
 
 _LONE_DBM = -80.0  # one emitter heard more faintly than this could be anywhere for tens of metres
+_normalised = lru_cache(1 << 15)(normalised)  # one site's scans share most of their addresses
 
 
 class Verdict(IntEnum):
@@ -54,15 +60,18 @@ class Answer(NamedTuple):
 @overload
 def locate(radio_map: RadioMap, scans: Scans) -> Fixes: ...
 @overload
-def locate(radio_map: RadioMap, scans: Mapping[str, float]) -> Fix: ...
-def locate(radio_map: RadioMap, scans: Scans | Mapping[str, float]) -> Fixes | Fix:
-    """Locate each scan on its own. One `{emitter: dBm}` gives one `Fix`."""
+def locate(radio_map: RadioMap, scans: Mapping[str, float], age_ms: Sequence[float] | None = None) -> Fix: ...
+def locate(
+    radio_map: RadioMap, scans: Scans | Mapping[str, float], age_ms: Sequence[float] | None = None
+) -> Fixes | Fix:
+    """Locate each scan on its own. One `{emitter: dBm}` gives one `Fix`, and may come with each reading's age."""
     if isinstance(scans, Scans):
-        answers = [_answer(layer, *known_readings(layer, scans)) for layer in radio_map.layers]
-        return named(radio_map, _combined(answers), {"scan_id": scans.scan_id})
+        return _fixes(
+            radio_map, [known_readings(layer, scans) for layer in radio_map.layers], {"scan_id": scans.scan_id}
+        )
     if not isinstance(scans, Mapping):
         raise RadiotreadError(f"cannot locate a {type(scans).__name__}: pass it through radiotread.read first")
-    return named(radio_map, _combined([_answer(layer, *_one_scan(layer, scans)) for layer in radio_map.layers]), {})[0]
+    return _fixes(radio_map, _one_scan(radio_map, scans, age_ms), {})[0]
 
 
 def known_readings(layer: Layer, scans: Scans) -> tuple[Readings, Ints]:
@@ -96,18 +105,48 @@ def screened(layer: Layer, readings: Readings, heard: Ints) -> Ints:
     return verdict
 
 
-def _one_scan(layer: Layer, scan: Mapping[str, float]) -> tuple[Readings, Ints]:
-    index = layer.index
+def _fixes(radio_map: RadioMap, heard: list[tuple[Readings, Ints]], keys: dict[str, Texts | Floats]) -> Fixes:
+    if radio_map.method == ROOMS_ONLY:
+        return _in_rooms(radio_map, heard, keys)
+    answers = [_answer(layer, *own) for layer, own in zip(radio_map.layers, heard, strict=True)]
+    return named(radio_map, _combined(answers), keys)
+
+
+def _in_rooms(radio_map: RadioMap, heard: list[tuple[Readings, Ints]], keys: dict[str, Texts | Floats]) -> Fixes:
+    """Each room's probability is the mean over the radios that match."""
+    names, size = radio_map.rooms.names[1:], len(heard[0][1])
+    total, furthest = np.zeros((size, len(names))), np.zeros(size, int)
+    for layer, (readings, count) in zip(radio_map.layers, heard, strict=True):
+        verdict = screened(layer, readings, count)
+        if len(rows := np.flatnonzero(verdict == Verdict.FOUND.value)):
+            probability, match = cast("Rooms", layer.model).guess(readings[rows])
+            matched = match >= layer.calibration.least_match
+            total[rows[matched]] += probability[matched]
+            verdict[rows[~matched]] = Verdict.UNMATCHED
+        furthest = np.maximum(furthest, verdict)
+    found, blank = furthest == Verdict.FOUND, np.full(size, np.nan)
+    rooms = dict(zip(names, total.T / np.where(found, total.sum(1), np.nan), strict=True))
+    place = np.full((size, 2), np.nan), np.zeros(size, np.int64), blank, blank
+    room = np.where(found, names[total.argmax(1)], "")
+    return Fixes(*place, room, np.full(size, "", object), REASONS[furthest], None, keys, rooms)
+
+
+def _one_scan(
+    radio_map: RadioMap, scan: Mapping[str, float], age_ms: Sequence[float] | None
+) -> list[tuple[Readings, Ints]]:
     try:
-        numbers = [index[name] if name in index else index.get(normalised(name), -1) for name in scan]
+        names = list(map(_normalised, scan))
         rss_dbm = np.fromiter(scan.values(), np.float32, len(scan))
+        ages = np.zeros_like(rss_dbm) if age_ms is None else np.array(age_ms, np.float32).reshape(len(scan)).clip(0)
     except (AttributeError, TypeError, ValueError):
         raise RadiotreadError("a scan maps emitter names (text) to signal strengths (numbers, in dBm)") from None
-    emitter = np.array(numbers, np.int32)
     valid = (rss_dbm < 0) & (rss_dbm >= WEAKEST_DBM)
-    kept = np.flatnonzero(valid & (emitter >= 0))
-    readings = Readings(np.array([0, len(kept)]), emitter[kept], rss_dbm[kept], np.zeros(len(kept), np.float32))
-    return readings, valid.sum(keepdims=True)
+    count, heard = valid.sum(keepdims=True), []
+    for layer in radio_map.layers:
+        emitter = np.fromiter(map(layer.index.get, names, repeat(-1)), np.int32, len(names))
+        kept = np.flatnonzero(valid & (emitter >= 0))
+        heard.append((Readings(np.array([0, len(kept)]), emitter[kept], rss_dbm[kept], ages[kept]), count))
+    return heard
 
 
 def _answer(layer: Layer, readings: Readings, heard: Ints) -> Answer:

@@ -46,6 +46,7 @@ def update(
     if shared := {path.resolve() for path in check or ()} & {path.resolve() for path in inputs}:
         raise RadiotreadError(f"{min(shared).name} is both an input and a check: check on scans that are not learnt")
     radio_map = radiotread.RadioMap.load(map_path)
+    radio_map.require_positions("an update")
     with console.progress("Reading"):
         data, labelled = reader.data(inputs, waypoints, motion), reader.scans(check) if check else None
         checks = {} if labelled is None else {"before": radiotread.evaluate(radio_map, labelled)}

@@ -74,7 +74,7 @@ def describe(radio_map: RadioMap) -> Description:
 
 
 def _groups(samples: Samples, names: Texts) -> list[Group]:
-    moved_m, found = lengths(samples.corrected_xy - samples.scans.xy), []
+    moved_m, found = np.nan_to_num(lengths(samples.corrected_xy - samples.scans.xy)), []
     for rows in members(codes(names)):
         if name := str(names[rows[0]]):
             reliability = samples.reliability[rows]

@@ -78,8 +78,9 @@ class Evaluation:
     @cached_property
     def scores(self) -> Scores:
         fixes, truth, found = self.fixes, self.truth, self.fixes.found
-        error_m, right_floor = self.error_m[found], fixes.floor == truth.floor
-        p50, p75, p90, p95 = np.percentile(error_m, [50, 75, 90, 95]).tolist() if found.any() else [None] * 4
+        placed = found & np.isfinite(self.error_m)  # a map of rooms alone gives no position
+        error_m, right_floor = self.error_m[placed], fixes.floor == truth.floor
+        p50, p75, p90, p95 = np.percentile(error_m, [50, 75, 90, 95]).tolist() if placed.any() else [None] * 4
         in_room = found & (truth.room != "") & (fixes.room != "").any()
         return Scores(
             len(fixes),
@@ -89,9 +90,9 @@ class Evaluation:
             p75,
             p90,
             p95,
-            _mean(right_floor[found]),
+            _mean(right_floor[placed]),
             _mean((right_floor & (fixes.room == truth.room))[in_room]),  # floors often repeat their rooms' names
-            _mean(error_m <= fixes.radius_m[found]),
+            _mean(error_m <= fixes.radius_m[placed]),
         )
 
 

@@ -19,7 +19,7 @@ from radiotread.fitting import METHODS, fit
 from radiotread.fitting.groups import folds as dealt
 from radiotread.fitting.groups import groups
 from radiotread.locating import locate
-from radiotread.radio_map import RadioMap
+from radiotread.radio_map import ROOMS_ONLY, RadioMap
 
 COMPARED = ("default", "swsample", "wknn")
 _PER_FIX = ("xy", "floor", "radius_m", "floor_probability", "room", "building", "reason")
@@ -34,6 +34,8 @@ def evaluate(radio_map: RadioMap, data: Data, *, method: str = "default", live: 
     `method` and `live` are those of `track`. The method "scans" locates each scan of a walk on its own.
     """
     scans, walks = gathered(data)
+    if radio_map.method == ROOMS_ONLY:
+        return _in_rooms(radio_map, scans)
     if walks and len(scans) > sum(len(walk.scans) for walk in walks):
         raise RadiotreadError("walks and loose scans are scored differently: evaluate them apart")
     if not walks and (live or method != "default"):
@@ -44,9 +46,7 @@ def evaluate(radio_map: RadioMap, data: Data, *, method: str = "default", live: 
     else:
         truth = Truth.at(scans.xy, scans.floor, radio_map.venue, scans.room)
         evaluation = Evaluation(locate(radio_map, scans), truth, scans.skipped)
-    seen = len(_identities(scans) & _identities(radio_map.samples.scans))
-    notes = (f"The map was fitted on {seen:,} of these scans, so the errors are too low. Test on other walks.",)
-    return replace(evaluation, notes=notes if seen else ())
+    return replace(evaluation, notes=_seen_before(radio_map, scans))
 
 
 def compare(
@@ -78,6 +78,20 @@ def unlabelled(data: Scans | Walk) -> Scans | Walk:
     return replace(data, xy=np.full_like(data.xy, np.nan), floor=np.zeros_like(data.floor), room=blank, building=blank)
 
 
+def _in_rooms(radio_map: RadioMap, scans: Scans) -> Evaluation:
+    if not (named := scans[scans.room != ""]):
+        raise RadiotreadError(f"none of the {len(scans)} scans names its room, and this map has only rooms to score")
+    more = {"scans without a room": len(scans) - len(named)} if len(named) < len(scans) else {}
+    truth = Truth(named.xy, np.zeros_like(named.floor), named.room)
+    return Evaluation(locate(radio_map, named), truth, scans.skipped | more, _seen_before(radio_map, named))
+
+
+def _seen_before(radio_map: RadioMap, scans: Scans) -> tuple[str, ...]:
+    seen = len(_identities(scans) & _identities(radio_map.samples.scans))
+    notes = (f"The map was fitted on {seen:,} of these scans, so the errors are too low. Test on other walks.",)
+    return notes if seen else ()
+
+
 def _held_out(scans: Scans, fold: Ints, venue: Venue | None, method: str, seed: int) -> Fixes:
     parts, count = [], fold.max() + 1
     for number in range(count):
@@ -105,4 +119,6 @@ def _labelled(scans: Scans) -> Scans:
 def _identities(scans: Scans) -> set[tuple[object, ...]]:
     """Ids alone repeat between files, and so do surveyed places."""
     time_ms, loudest = np.nan_to_num(scans.time_ms), scans.readings.reduce(np.maximum, scans.readings.rss_dbm)
-    return set(zip(*(column.tolist() for column in (scans.scan_id, time_ms, loudest, *scans.xy.T)), strict=True))
+    return set(
+        zip(*(column.tolist() for column in (scans.scan_id, time_ms, loudest, *np.nan_to_num(scans.xy).T)), strict=True)
+    )
