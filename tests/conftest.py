@@ -1,5 +1,9 @@
 import os
 import shutil
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -61,3 +65,31 @@ def open_report(chromium):
     yield open_at
     context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def postgres(require):
+    """A cluster of Debian's PostgreSQL in a temporary folder, which it alone listens in."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+    require(programs and (programs / "initdb").exists(), "Debian's postgresql")
+    user, numbers = "postgres" if os.geteuid() == 0 else None, count()  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *words):
+            subprocess.run([programs / program, *words], user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        def new_database():
+            run("createdb", "-h", folder, "-U", "test", name := f"test{next(numbers)}")
+            return f"postgresql://test@/{name}?host={folder}"
+
+        cluster = SimpleNamespace(
+            new_database=new_database,
+            start=lambda: run("pg_ctl", "-D", "data", "-l", "log", "-o", f"-k {folder} -h ''", "start"),
+            crash=lambda: run("pg_ctl", "-D", "data", "-m", "immediate", "stop"),
+        )
+        run("initdb", "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync")
+        cluster.start()
+        yield cluster
+        cluster.crash()

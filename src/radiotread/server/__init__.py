@@ -1,0 +1,1 @@
+"""The library over HTTP. See docs/serving.md and docs/http.md."""

@@ -1,0 +1,88 @@
+"""What one server process holds, and the chores that keep it in step with the database."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from radiotread.core.scans import Scans
+from radiotread.core.walk import Motion
+from radiotread.server import background, intake, shapes
+from radiotread.server.guard import Keys
+from radiotread.server.live import Device, Live
+from radiotread.server.maps import Maps
+from radiotread.store import records, venues
+from radiotread.store.database import cause, connect, migrate, now_ms
+
+_DAY_MS = 86_400_000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class Settings:
+    database: str
+    admin_token: str | None
+    update_after: int
+    keep_days: float
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.engine = settings, connect(settings.database)
+        migrate(self.engine)
+        venues.create(self.engine, "default")
+        self.keys, self.maps, self.live = Keys(self.engine, settings.admin_token), Maps(self.engine), Live()
+        self.errands = background.Errands(settings.database)
+        self._stop = threading.Event()
+        self.chores: list[tuple[Callable[[], None], float]] = [  # each with the seconds between its runs
+            (self.keys.refresh, 0.5),
+            (self.maps.refresh, 0.5),
+            (self.live.drop_silent, 1),
+            (lambda: background.run_jobs(self.engine, settings.database, self._stop), 0.5),
+            (lambda: records.expire(self.engine, now_ms() - settings.keep_days * _DAY_MS), 60),
+        ]
+
+    def store(self, venue: str, offered: list[records.Record], left_out: dict[str, int]) -> shapes.Stored:
+        return intake.receipt(offered, records.add(self.engine, venue, offered, self.settings.update_after), left_out)
+
+    def sense(self, venue: str, device: Device, walk_id: str | None, scans: Scans, motion: Motion) -> shapes.Tracked:
+        """Store what a live device has sent, under its label if it has one, and follow it."""
+        walk_id, label = walk_id or device.walk_id, device.label
+        offered = intake.scan_records(scans, {"walk_id": walk_id, "time_ms": now_ms()} | label)
+        stored = self.store(venue, offered + intake.motion_records(motion, device.name, walk_id), scans.skipped)
+        device.labelled += stored["stored"] if label else 0
+        current = self.maps.get(venue)
+        device.feed(current and current.radio_map, scans, motion)
+        return {**stored, **device.shown()}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self.keys.refresh()
+        threads = [threading.Thread(target=self._repeat, args=chore, daemon=True) for chore in self.chores]
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            self._stop.set()
+            for thread in threads:
+                thread.join()
+            self.errands.close()
+            self.engine.dispose()
+
+    def _repeat(self, chore: Callable[[], None], every_s: float) -> None:
+        """No failure ends a chore, and a lasting one is logged once."""
+        failing = False
+        while not self._stop.is_set():
+            try:
+                chore()
+                failing = False
+            except Exception as error:
+                if not failing:
+                    log.error("A chore failed: %s", cause(error), exc_info=not isinstance(error, SQLAlchemyError))
+                failing = True
+            self._stop.wait(every_s)

@@ -1,0 +1,77 @@
+"""Connecting, and bringing the schema up to date."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from radiotread.core.errors import RadiotreadError
+
+_MIGRATION_LOCK = 0x7261_6469
+
+
+class Missing(RadiotreadError):
+    """What was asked for is not there."""
+
+
+class Conflict(RadiotreadError):
+    """A sound request that does not fit the venue as it is."""
+
+
+def connect(url: str) -> Engine:
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = None
+    if parsed and parsed.drivername == "sqlite":
+        engine = create_engine(parsed, connect_args={"timeout": 30}, hide_parameters=True, max_overflow=-1)
+        event.listen(engine, "connect", _durable)
+        return engine
+    if not parsed or parsed.get_backend_name() not in ("postgres", "postgresql"):
+        raise RadiotreadError("a database URL looks like postgresql://USER:PASSWORD@HOST/NAME")
+    try:
+        parsed = parsed.set(drivername="postgresql+psycopg")
+        return create_engine(parsed, connect_args={"connect_timeout": 5}, hide_parameters=True, pool_pre_ping=True)
+    except ImportError:
+        raise RadiotreadError("PostgreSQL needs a driver: install radiotread[postgres]") from None
+
+
+def migrate(engine: Engine) -> None:
+    """All or nothing, and one process at a time."""
+    from alembic import command, config, util
+
+    settings = config.Config()
+    settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    lock = "BEGIN IMMEDIATE" if engine.name == "sqlite" else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
+    try:
+        with engine.begin() as connection:
+            connection.exec_driver_sql(lock)
+            settings.attributes["connection"] = connection
+            command.upgrade(settings, "head")
+    except DBAPIError as error:
+        raise RadiotreadError(f"cannot open the database: {cause(error)}") from None
+    except util.CommandError as error:
+        raise RadiotreadError(f"the database is of a newer release: upgrade radiotread ({error})") from None
+
+
+def cause(error: Exception) -> str:
+    """What the driver said, without the statement."""
+    return str(getattr(error, "orig", error)).strip().partition("\n")[0]
+
+
+def insert_new(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An insert that passes over the rows already there."""
+    insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    return insert.on_conflict_do_nothing()
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _durable(connection: Any, _: object) -> None:
+    for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "journal_size_limit = 8000000"):
+        connection.execute(f"PRAGMA {pragma}")
