@@ -16,7 +16,7 @@ export async function showVersions() {
       link("Download", `/versions/${version}`),
       ...(version === current ? [] : [
         button("Compare", () => compare(version, current)),
-        button("Use this", () => call(`/versions/${version}/rollback`, "POST").then(showVersions)),
+        button("Use this", () => call(`/versions/${version}/rollback`, "POST")),
       ]),
     ],
     kind,
@@ -25,6 +25,7 @@ export async function showVersions() {
     summary.typical_error_m === null ? "-" : `${summary.typical_error_m.toFixed(1)} m`,
   ]);
   fill($("versions"), ["Version", "", "Made by", "When", "Samples", "Doubted", "Emitters", "Held-out median"], rows);
+  $("comparison").textContent = "";
   const past = versions.filter(({ version }) => version <= current);
   showDoubts(past[0]?.summary);
   showHealth(past);
@@ -48,7 +49,7 @@ function showDoubts(summary) {
         if (!confirm(`Delete all data of the ${kind} ${name}, and every map version made with it?`)) return;
         say(`Deleted ${(await call(`/scans?${new URLSearchParams({ [field]: name })}`, "DELETE")).deleted} scans.`);
       };
-      return [`${kind} ${name}`, count(samples), percent(doubted), button("Delete", remove)];
+      return [`${kind}: ${name}`, count(samples), percent(doubted), button("Delete", remove)];
     });
   const doubtful = [...rows("device", "device", summary?.doubtful_devices), ...rows("walk", "walk_id", summary?.doubtful_walks)];
   fill($("doubtful"), ["Mostly doubted", "Samples", "Doubted", ""], doubtful);

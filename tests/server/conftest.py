@@ -1,0 +1,138 @@
+"""Real servers on loopback. Most tests share one, and each has a venue of its own."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from itertools import count
+
+import httpx
+import numpy as np
+import pytest
+
+TOKEN = "the-admin-token-of-the-tests"
+_numbers = count()
+
+
+def until(condition, seconds=60):
+    """The first true value of a condition."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+class Client(httpx.Client):
+    def __init__(self, url, token):
+        super().__init__(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False)
+
+    def ok(self, method, path="", **options):
+        reply = self.request(method, str(self.base_url).rstrip("/") + path, **options)
+        assert reply.is_success, reply.text
+        return reply.json() if reply.content else None
+
+    def finished(self, job):
+        def closed():
+            found = next(one for one in self.ok("GET", "/jobs")["jobs"] if one["id"] == job["job"])
+            return found["state"] in ("done", "failed") and found
+
+        return until(closed)
+
+
+class Server:
+    def __init__(self, log, words, token):
+        self.log, environment = log, os.environ | {"RADIOTREAD_TOKEN": token or ""}
+        with log.open("w") as file:
+            command = [sys.executable, "-m", "radiotread.cli", "serve", "--port", "0", *map(str, words)]
+            self.process = subprocess.Popen(command, env=environment, stdout=file, stderr=file)
+
+    def ready(self):
+        until(lambda: "Serving" in self.log.read_text() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log.read_text()
+        self.url, shown = re.search(r"Serving at (\S+)/t/(\w+)/", self.log.read_text()).groups()
+        self.token = TOKEN if shown == "TOKEN" else shown
+        return self
+
+    def client(self, path="", token=None):
+        return Client(self.url + path, token or self.token)
+
+    def venue(self, name, token=None):
+        client = self.client(f"/v1/venues/{name}", token)
+        client.name = name
+        return client
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@pytest.fixture(name="until")
+def _until():
+    return until
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Start a server of the test's own."""
+    servers = []
+
+    def start(*words, token=TOKEN):
+        servers.append(Server(tmp_path / f"{len(servers)}.log", words, token))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()
+
+
+@pytest.fixture(scope="session")
+def map_file(site, tmp_path_factory):
+    site.radio_map.save(path := tmp_path_factory.mktemp("map") / "site.radiomap")
+    return path
+
+
+@pytest.fixture(scope="session")
+def server(map_file, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    server = Server(folder / "log", ["--data", folder, "--map", map_file, "--update-after", 300], TOKEN)
+    try:
+        yield server.ready()
+        server.process.terminate()
+        server.process.wait(20)
+    finally:
+        server.kill()
+    assert len(server.log.read_text().splitlines()) == 1, server.log.read_text()
+
+
+@pytest.fixture
+def venue(server):
+    client = server.venue(f"venue{next(_numbers)}")
+    client.ok("PUT")
+    return client
+
+
+@pytest.fixture
+def mapped(venue, map_file):
+    venue.ok("POST", "/versions", content=map_file.read_bytes())
+    return venue
+
+
+@pytest.fixture(scope="session")
+def sent():
+    """Scans as the API takes them, with the fields named."""
+
+    def sent(scans, *fields):
+        columns = vars(scans) | {"x_m": scans.xy[:, 0], "y_m": scans.xy[:, 1]}
+        if scans.frame:
+            columns["lat"], columns["lon"] = scans.frame.to_degrees(scans.xy)
+        made = []
+        for row in range(len(scans)):
+            own = scans.readings[row : row + 1]
+            heard = zip(scans.emitters[own.emitter], own.rss_dbm.tolist(), own.age_ms.tolist(), strict=True)
+            readings = [{"emitter": name, "rss_dbm": rss, "age_ms": age} for name, rss, age in heard]
+            made.append({"readings": readings} | {name: np.asarray(columns[name][row]).item() for name in fields})
+        return made
+
+    return sent
