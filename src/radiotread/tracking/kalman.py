@@ -8,9 +8,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from radiotread.core.arrays import Floats
-from radiotread.core.model import Model
 from radiotread.core.readings import Readings
-from radiotread.fitting import wknn
+from radiotread.fitting import fit, wknn
 from radiotread.locating import known_readings
 from radiotread.models.neighbours import Neighbours
 from radiotread.radio_map import Layer, RadioMap
@@ -21,7 +20,7 @@ _PROCESS = np.diag([0.7, 0.7, 0.5, 1.5]) ** 2  # a second: x, y, speed, heading
 _MOTION = np.diag([0.2, 0.2]) ** 2
 _SILENCE_S = 10.0
 _RADIUS_95 = math.sqrt(-2 * math.log(0.05))
-_NEIGHBOURS: WeakKeyDictionary[RadioMap, list[Model]] = WeakKeyDictionary()
+_NEIGHBOURS: WeakKeyDictionary[RadioMap, list[Layer]] = WeakKeyDictionary()
 
 
 def predicted(state: Floats, covariance: Floats, elapsed_s: float) -> tuple[Floats, Floats]:
@@ -51,8 +50,9 @@ class Kalman:
 
     def look(self, layer: int, readings: Readings) -> list[tuple[Floats, int, float] | None]:
         """Each scan's WKNN position, floor and variance, which is larger where its neighbours lie far apart."""
-        found = _neighbours(self.radio_map)[layer].estimate(readings)
-        variance = self.radio_map.layers[layer].calibration.typical_error_m ** 2 + found.spread_m**2
+        searched = _neighbours(self.radio_map)[layer]
+        found = searched.model.estimate(readings)
+        variance = searched.calibration.typical_error_m**2 + found.spread_m**2
         fixes = zip(found.xy, found.floor.tolist(), variance.tolist(), strict=True)
         return [None if np.isnan(fix[0][0]) else fix for fix in fixes]
 
@@ -94,12 +94,12 @@ class Kalman:
         self.state, self.covariance = corrected(self.state, self.covariance, seen, innovation, noise)
 
 
-def _neighbours(radio_map: RadioMap) -> list[Model]:
-    """Each layer's own reference points, or else its samples, whatever method the map was fitted by."""
+def _neighbours(radio_map: RadioMap) -> list[Layer]:
+    """The layers as WKNN: over their own reference points, or else over the map's samples."""
 
-    def model(layer: Layer) -> Model:
+    def as_wknn(layer: Layer) -> Layer:
         if isinstance(layer.model, Neighbours):
-            return layer.model
+            return layer
         samples = radio_map.samples
         survey = replace(
             samples.scans,
@@ -109,8 +109,11 @@ def _neighbours(radio_map: RadioMap) -> list[Model]:
             xy=samples.corrected_xy,
             floor=samples.corrected_floor,
         )
-        return wknn.learn(survey[survey.readings.counts > 0], radio_map.venue, 0).model
+        survey = survey[survey.readings.counts > 0]
+        # A fit measures WKNN's own error, but may number the emitters anew, so its model is of no use here.
+        calibration = fit(survey, method="wknn").layers[0].calibration
+        return replace(layer, model=wknn.learn(survey, radio_map.venue, 0).model, calibration=calibration)
 
     if radio_map not in _NEIGHBOURS:
-        _NEIGHBOURS[radio_map] = list(map(model, radio_map.layers))
+        _NEIGHBOURS[radio_map] = list(map(as_wknn, radio_map.layers))
     return _NEIGHBOURS[radio_map]
