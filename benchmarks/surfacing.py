@@ -2,26 +2,25 @@
 
     uv run python benchmarks/surfacing.py [HALL_FOLDER] [--default]
 
-HALL_FOLDER holds hst/ and trk/ of the Position-Annotated BLE RSSI Dataset (Daniş et al., 2022; CC0), from
+HALL_FOLDER holds cnf/, hst/ and trk/ of the Position-Annotated BLE RSSI Dataset (Daniş et al., 2022; CC0), from
 github.com/philotuxo/Position-Annotated-BLE-RSSI-Dataset.
 """
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
-import shapely
+from datasets import hall, hall_venue
+from tables import print_row, summary
 from threadpoolctl import threadpool_limits
 
 from radiotread.core.arrays import Floats, lengths
 from radiotread.core.model import Learnt
-from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
-from radiotread.core.venue import Floor, Venue
+from radiotread.core.venue import Venue
 from radiotread.fitting import fit, wknn
 from radiotread.fitting.surfacing import METHODS
 from radiotread.locating import locate
@@ -32,7 +31,6 @@ NOISES_M = (0.0, 0.6, 1.2)
 LAYOUT, EMITTERS, TEST_SCANS = Layout(24, 20, rooms_per_side=3), 70, 2000
 SAMPLES = 13_500
 SAMPLE_COUNTS = (160, 480, 1200, 3600, 9600, 27_040)
-HALL = Venue((Floor(0, rooms={"hall": shapely.box(0, 0, 20.66, 17.64)}),))
 
 # From a survey, a venue and test scans to their positions.
 Method = Callable[[Scans, Venue, Scans], Floats]
@@ -60,16 +58,6 @@ def compare(title: str, methods: dict[str, Method], surveys: dict[str, Scans], v
         print_row(f"`swsample`'s gain over `{baseline}`", map("{:.1%}".format, 1 - means["swsample"] / means[baseline]))
 
 
-def summary(error: Floats) -> str:
-    figures = " / ".join(f"{metres:.2f}" for metres in (np.nanmean(error), *np.nanquantile(error, [0.5, 0.9])))
-    unfixed = np.isnan(error).sum()
-    return f"{figures} ({unfixed} without a fix)" if unfixed else figures
-
-
-def print_row(head: str, cells: Iterable[str]) -> None:
-    print("|", " | ".join([head, *cells]), "|", flush=True)
-
-
 def with_noises(known: Scans) -> dict[str, Scans]:
     return {f"Label noise {metres:g} m": jittered(known, metres) for metres in NOISES_M}
 
@@ -90,36 +78,6 @@ def simulated(methods: dict[str, Method]) -> None:
     compare("Simulated, uniform samples, no missed readings", methods, known, building.venue, test)
 
 
-def hall(folder: Path) -> tuple[Scans, Scans]:
-    """The survey and the tracks. A scan is each receiver's mean over one second."""
-
-    def packets(path: Path, *more: str) -> pl.DataFrame:
-        names = ["time", "receiver", "tag", "dbm", *more]
-        table = pl.read_csv(path, has_header=False, infer_schema=False)
-        table = table.select(pl.nth(i).alias(name) for i, name in enumerate(names))
-        return table.cast(dict.fromkeys(["time", "dbm", *more], pl.Float64))
-
-    def surveyed(path: Path) -> pl.DataFrame:
-        _, x, y, _ = path.stem.split("_")
-        return packets(path).with_columns(x=float(x), y=float(y), session=pl.lit(f"{x} {y}"))
-
-    points = pl.concat(map(surveyed, sorted(folder.glob("hst/set_1/*.mbd"))))
-    tracks = [packets(path, "x", "y").with_columns(session=pl.lit(path.stem)) for path in folder.glob("trk/*.mbd")]
-    receivers = sorted(points["receiver"].unique())
-
-    def scans(table: pl.DataFrame) -> Scans:
-        levels = [pl.col("dbm").filter(pl.col("receiver") == name).mean().alias(name) for name in receivers]
-        # Signal strengths of 0 and above are the receivers' faults.
-        seconds = table.filter(pl.col("dbm") < 0).group_by("session", pl.col("time").floor())
-        rows = seconds.agg(pl.mean("x", "y"), *levels).sort("session", "time")
-        readings, xy = Readings.from_dense(rows[receivers].to_numpy()), rows["x", "y"].to_numpy()
-        return Scans.of(
-            readings, receivers, bluetooth=True, xy=xy, time_ms=1000 * rows["time"], walk_id=rows["session"]
-        )
-
-    return scans(points), scans(pl.concat(tracks))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("hall", nargs="?", type=Path, metavar="HALL_FOLDER")
@@ -134,7 +92,11 @@ def main() -> None:
         if arguments.hall:
             known, test = hall(arguments.hall)
             compare(
-                f"Real hall, {len(known):,} samples, {len(test)} test scans", methods, with_noises(known), HALL, test
+                f"Real hall, {len(known):,} samples, {len(test)} test scans",
+                methods,
+                with_noises(known),
+                hall_venue(arguments.hall),
+                test,
             )
         simulated(methods)
 

@@ -121,5 +121,5 @@ def test_the_demo_leaves_files_that_give_its_figures(run):
     assert json.loads(again.out)["scores"]["default"] == pytest.approx(scores["default"])
     tracks, check = ({name: one["mean_m"] for name, one in result[part].items()} for part in ("tracks", "check"))
     assert tracks["default"] < tracks["scans"]
-    assert check["stale"] > 1.3 * max(check["before the change"], check["updated"])
+    assert check["stale"] > 1.3 * max(check["original"], check["updated"])
     assert "simulated" in Path("demo/report.html").read_text()

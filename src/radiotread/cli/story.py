@@ -71,7 +71,7 @@ def played(files: Files, seed: int) -> Story:
     write_table(long_table(Scans.join([walk.scans for walk in crowd])), files.crowd)
     later_test, (new_map, report) = _saved(_test(later, seed), files.later_test), update(radio_map, crowd)
     checked = {
-        "before the change": located["default"],
+        "original": located["default"],
         "stale": evaluate(radio_map, later_test),
         "updated": evaluate(new_map, later_test),
     }

@@ -12,16 +12,17 @@ from radiotread.reports.page import LEGEND, SERIES, Section, Spec, View, label
 from radiotread.reports.plans import Plans, dots, lines
 
 _MOST_WALKS, _MOST_FIXES = 60, 1_500
-_LEAST_VIEW_M = np.array([24.0, 12.0])
+_LEAST_VIEW_M = np.array([24.0, 14.0])
 
 
 def tracks(evaluations: Mapping[str, Evaluation], plans: Plans) -> Section:
     """The evaluations must be of the same walks."""
-    walks = list(zip(*(evaluation.trails for evaluation in evaluations.values()), strict=True))
+    each_walk = zip(*(evaluation.trails for evaluation in evaluations.values()), strict=True)
+    walks = sorted(each_walk, key=lambda trails: -len(trails[0].waypoints))
     shown, views = walks[:: -(-len(walks) // _MOST_WALKS)], []
     for level, plan in plans.items():
         for trails in shown:
-            walk_id, waypoints, _ = trails[0]
+            walk_id, waypoints, fixes = trails[0]
             if not (here := waypoints.values[:, 2] == level).any():
                 continue
             truth = np.where(here[:, None], waypoints.values[:, :2], np.nan)
@@ -30,7 +31,9 @@ def tracks(evaluations: Mapping[str, Evaluation], plans: Plans) -> Section:
                 traces.append(_drawn(name, trail, level, SERIES[number % len(SERIES)]))
             errors = ", ".join(f"{name} {_mean_error(one, walk_id)}" for name, one in evaluations.items())
             choice = {"Floor": str(level), "Walk": walk_id}
-            views.append(View(traces, choice, plan, f"Mean error on this walk: {errors}.", _around(truth[here])))
+            # The first method stays in view, however far it strays.
+            window = _around(np.vstack([truth[here], fixes.xy[fixes.found & (fixes.floor == level)]]))
+            views.append(View(traces, choice, plan, f"Mean error on this walk: {errors}.", window))
     text = "Each walk's surveyed path, its scans located one by one, and its track."
     text += f" {len(shown)} of {len(walks):,} walks are drawn." * (len(shown) < len(walks))
     return Section("Tracks", text, views, LEGEND)

@@ -1,0 +1,66 @@
+"""The public data sets that several benchmarks use."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import shapely
+
+from radiotread.core.emitters import normalised
+from radiotread.core.frames import Frame
+from radiotread.core.readings import Readings
+from radiotread.core.scans import Scans
+from radiotread.core.venue import Floor, Venue
+
+
+def hall_venue(folder: Path) -> Venue:
+    """One room, with the receivers as its anchors."""
+    receivers = json.loads((folder / "cnf/tetam.dev").read_text().splitlines()[0].removeprefix("Dongles:"))
+    anchors = {normalised(name): np.array(about[0][:2]) for name, about in receivers.items()}
+    return Venue((Floor(0, rooms={"hall": shapely.box(0, 0, 20.66, 17.64)}, anchors=anchors),))
+
+
+def hall(folder: Path) -> tuple[Scans, Scans]:
+    """The survey and the tracks. A scan is each receiver's mean over one second."""
+
+    def packets(path: Path, *more: str) -> pl.DataFrame:
+        names = ["time", "receiver", "tag", "dbm", *more]
+        table = pl.read_csv(path, has_header=False, infer_schema=False)
+        table = table.select(pl.nth(i).alias(name) for i, name in enumerate(names))
+        return table.cast(dict.fromkeys(["time", "dbm", *more], pl.Float64))
+
+    def surveyed(path: Path) -> pl.DataFrame:
+        _, x, y, _ = path.stem.split("_")
+        return packets(path).with_columns(x=float(x), y=float(y), session=pl.lit(f"{x} {y}"))
+
+    points = pl.concat(map(surveyed, sorted(folder.glob("hst/set_1/*.mbd"))))
+    tracks = [packets(path, "x", "y").with_columns(session=pl.lit(path.stem)) for path in folder.glob("trk/*.mbd")]
+    receivers = sorted(points["receiver"].unique())
+
+    def scans(table: pl.DataFrame) -> Scans:
+        levels = [pl.col("dbm").filter(pl.col("receiver") == name).mean().alias(name) for name in receivers]
+        # Signal strengths of 0 and above are the receivers' faults.
+        seconds = table.filter(pl.col("dbm") < 0).group_by("session", pl.col("time").floor())
+        rows = seconds.agg(pl.mean("x", "y"), *levels).sort("session", "time")
+        readings, xy = Readings.from_dense(rows[receivers].to_numpy()), rows["x", "y"].to_numpy()
+        return Scans.of(
+            readings,
+            list(map(normalised, receivers)),
+            bluetooth=True,
+            xy=xy,
+            time_ms=1000 * rows["time"],
+            walk_id=rows["session"],
+        )
+
+    return scans(points), scans(pl.concat(tracks))
+
+
+def museum_venue(folder: Path) -> Venue:
+    """The beacons, which the table numbers by the last byte of their addresses."""
+    beacons = pl.read_csv(folder / "maps/BLE_Locations.csv")
+    lat, lon = beacons["Lat", "Lon"].to_numpy().T
+    frame, floors = Frame.around(lat, lon), {level: Floor(level) for level in beacons["floor"]}
+    for name, level, xy in zip(beacons["bleID"], beacons["floor"], frame.to_metres(lat, lon), strict=True):
+        floors[level].anchors[name.replace("BLE", "be:ac:20:23:00:0")] = xy
+    return Venue(tuple(floors.values()), frame)
