@@ -94,9 +94,9 @@ class Load:
         self.count += connections * len(rounds_ms)
         return rounds_ms
 
-    def rate(self, seconds=1.0):
-        rounds_ms = self.run(seconds, 8)
-        return 8000 * len(rounds_ms) / sum(rounds_ms)
+    def rate(self, connections):
+        rounds_ms = self.run(0.8, connections)
+        return 1000 * connections * len(rounds_ms) / sum(rounds_ms)
 
 
 def megabytes(pid):
@@ -151,21 +151,16 @@ def main():
     with ExitStack() as stack:
         pid, port, peer_port = start_servers(stack, arguments.map)
         locate = Load(port, f"{VENUE}/locate", bodies)
-        loads = {
-            "/locate": locate,
-            "only parsing into pydantic models": Load(peer_port, "/models", bodies),
-            "only parsing as /locate does": Load(peer_port, "/dictionaries", bodies),
-        }
-        rates = np.median([[load.rate() for load in loads.values()] for _ in range(4)], axis=0)
-        for name, rate in zip(loads, rates, strict=True):
-            print(
-                f"{name}: {rate:,.0f} requests a second"
-                + f"; /locate has {rates[0] / rate:.2f} of that" * (name != "/locate")
-            )
+        loads = locate, Load(peer_port, "/models", bodies), Load(peer_port, "/dictionaries", bodies)
+        print("Requests a second, and the share of it that /locate has")
+        print("connections  /locate  parsing to pydantic models  parsing to typed dictionaries")
+        for connections in (1, 8, 32):
+            own, *peers = np.median([[load.rate(connections) for load in loads] for _ in range(3)], axis=0)
+            print(f"{connections:11}  {own:7.0f}" + "".join(f"{rate:22.0f} ({own / rate:.2f})" for rate in peers))
 
         idle_ms, memory = locate.run(5, 1), []
         while not memory or (locate.count < arguments.requests and time.monotonic() < end - 25):
-            locate.rate()
+            locate.rate(32)
             memory.append((locate.count, megabytes(pid)))
         print(
             "Memory: "

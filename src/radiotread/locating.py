@@ -1,12 +1,13 @@
 """Placing single scans on a map."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple, cast, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radiotread.core.arrays import Floats, Ints, Texts
 from radiotread.core.emitters import WEAKEST_DBM, normalised
@@ -60,18 +61,35 @@ class Answer(NamedTuple):
 @overload
 def locate(radio_map: RadioMap, scans: Scans) -> Fixes: ...
 @overload
-def locate(radio_map: RadioMap, scans: Mapping[str, float], age_ms: Sequence[float] | None = None) -> Fix: ...
-def locate(
-    radio_map: RadioMap, scans: Scans | Mapping[str, float], age_ms: Sequence[float] | None = None
-) -> Fixes | Fix:
-    """Locate each scan on its own. One `{emitter: dBm}` gives one `Fix`, and may come with each reading's age."""
+def locate(radio_map: RadioMap, scans: Mapping[str, float]) -> Fix: ...
+def locate(radio_map: RadioMap, scans: Scans | Mapping[str, float]) -> Fixes | Fix:
+    """Locate each scan on its own. One `{emitter: dBm}` gives one `Fix`."""
     if isinstance(scans, Scans):
-        return _fixes(
-            radio_map, [known_readings(layer, scans) for layer in radio_map.layers], {"scan_id": scans.scan_id}
-        )
+        heard = [known_readings(layer, scans) for layer in radio_map.layers]
+        return _fixes(radio_map, heard, {"scan_id": scans.scan_id})
     if not isinstance(scans, Mapping):
         raise RadiotreadError(f"cannot locate a {type(scans).__name__}: pass it through radiotread.read first")
-    return _fixes(radio_map, _one_scan(radio_map, scans, age_ms), {})[0]
+    return locate_raw(radio_map, [0, len(scans)], scans, list(scans.values()), np.zeros(len(scans)))[0]
+
+
+def locate_raw(
+    radio_map: RadioMap, offsets: Sequence[int], emitters: Iterable[str], rss_dbm: ArrayLike, age_ms: ArrayLike
+) -> Fixes:
+    """From columns of readings as a device gave them, without the cost of making `Scans`.
+
+    Scan i has the readings `offsets[i]:offsets[i + 1]`, which are of one radio and of different emitters.
+    """
+    try:
+        names, rss = list(map(_normalised, emitters)), np.array(rss_dbm, np.float32).reshape(offsets[-1])
+    except (AttributeError, TypeError, ValueError):
+        raise RadiotreadError("a scan maps emitter names (text) to signal strengths (numbers, in dBm)") from None
+    age, valid = np.maximum(np.array(age_ms, np.float32), 0), (rss < 0) & (rss >= WEAKEST_DBM)
+    ends, heard = valid.nonzero()[0].searchsorted(offsets), []
+    for layer in radio_map.layers:
+        emitter = np.fromiter(map(layer.index.get, names, repeat(-1)), np.int32, len(names))
+        kept = (valid & (emitter >= 0)).nonzero()[0]
+        heard.append((Readings(kept.searchsorted(offsets), emitter[kept], rss[kept], age[kept]), ends[1:] - ends[:-1]))
+    return _fixes(radio_map, heard, {})
 
 
 def known_readings(layer: Layer, scans: Scans) -> tuple[Readings, Ints]:
@@ -96,12 +114,11 @@ def screened(layer: Layer, readings: Readings, heard: Ints) -> Ints:
     """Each scan's verdict before any search."""
     known = readings.counts
     verdict = np.full(len(known), Verdict.FOUND.value)
-    doubtful = np.flatnonzero((known <= 1) | (known < layer.calibration.least_known_share * heard))
-    if len(doubtful):
-        known, heard = known[doubtful], heard[doubtful]
-        faint = readings[doubtful].reduce(np.maximum, readings[doubtful].rss_dbm) < _LONE_DBM
-        failures = [heard == 0, known == 0, known < layer.calibration.least_known_share * heard, faint]
-        verdict[doubtful] = np.select(failures, range(len(failures)), Verdict.FOUND)
+    if len(lone := (known == 1).nonzero()[0]):
+        verdict[lone[readings.rss_dbm[readings.offsets[lone]] < _LONE_DBM]] = Verdict.FAINT.value
+    verdict[known < layer.calibration.least_known_share * heard] = Verdict.FOREIGN.value
+    verdict[known == 0] = Verdict.UNKNOWN.value
+    verdict[heard == 0] = Verdict.EMPTY.value
     return verdict
 
 
@@ -129,24 +146,6 @@ def _in_rooms(radio_map: RadioMap, heard: list[tuple[Readings, Ints]], keys: dic
     place = np.full((size, 2), np.nan), np.zeros(size, np.int64), blank, blank
     room = np.where(found, names[total.argmax(1)], "")
     return Fixes(*place, room, np.full(size, "", object), REASONS[furthest], None, keys, rooms)
-
-
-def _one_scan(
-    radio_map: RadioMap, scan: Mapping[str, float], age_ms: Sequence[float] | None
-) -> list[tuple[Readings, Ints]]:
-    try:
-        names = list(map(_normalised, scan))
-        rss_dbm = np.fromiter(scan.values(), np.float32, len(scan))
-        ages = np.zeros_like(rss_dbm) if age_ms is None else np.array(age_ms, np.float32).reshape(len(scan)).clip(0)
-    except (AttributeError, TypeError, ValueError):
-        raise RadiotreadError("a scan maps emitter names (text) to signal strengths (numbers, in dBm)") from None
-    valid = (rss_dbm < 0) & (rss_dbm >= WEAKEST_DBM)
-    count, heard = valid.sum(keepdims=True), []
-    for layer in radio_map.layers:
-        emitter = np.fromiter(map(layer.index.get, names, repeat(-1)), np.int32, len(names))
-        kept = np.flatnonzero(valid & (emitter >= 0))
-        heard.append((Readings(np.array([0, len(kept)]), emitter[kept], rss_dbm[kept], ages[kept]), count))
-    return heard
 
 
 def _answer(layer: Layer, readings: Readings, heard: Ints) -> Answer:

@@ -1,5 +1,7 @@
+import asyncio
 import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,7 @@ from radiotread import simulation
 from radiotread.core.readings import Readings
 from radiotread.formats.writing import long_table
 from radiotread.server import intake
+from radiotread.server.routes.locating import _with_others
 
 WALKED = "time_ms", "device", "walk_id"
 LABELLED = *WALKED, "x_m", "y_m", "floor"
@@ -21,7 +24,9 @@ def test_locate_gives_the_librarys_fixes_singly_and_in_a_batch_and_stores_nothin
     ages_ms = np.random.default_rng(0).uniform(0, 20_000, len(own.emitter)).astype(np.float32)
     scans = replace(site.test, readings=Readings(own.offsets, own.emitter, own.rss_dbm, ages_ms))[:8]
     expected, venue = radiotread.locate(site.radio_map, scans).to_polars().to_dicts(), server.venue("default")
-    singly = [venue.ok("POST", "/locate", json={"scans": [scan]})["fixes"][0] for scan in sent(scans, "scan_id")]
+    with ThreadPoolExecutor(8) as pool:
+        replies = pool.map(lambda scan: venue.ok("POST", "/locate", json={"scans": [scan]}), sent(scans, "scan_id"))
+        singly = [reply["fixes"][0] for reply in replies]
     for fixes in (singly, venue.ok("POST", "/locate", json={"scans": sent(scans, "scan_id")})["fixes"]):
         for fix, row in zip(fixes, expected, strict=True):
             assert {name: fix[name] for name in row} == pytest.approx(row, abs=0.02)
@@ -31,6 +36,18 @@ def test_locate_gives_the_librarys_fixes_singly_and_in_a_batch_and_stores_nothin
         assert fix["x_m"] is None
     assert venue.ok("POST", "/locate", json={"scans": []})["fixes"] == []
     assert venue.ok("GET")["scan_count"] == 0
+
+
+def test_requests_that_are_located_together_each_get_their_own_fix(site, sent):
+    scans = [scan["readings"] for scan in sent(site.test[:6])]
+    scans[2:2] = [[], [{"emitter": "elsewhere", "rss_dbm": 0}, *scans[0][:1]]]
+
+    async def all_at_once():
+        return await asyncio.gather(*(_with_others(site.radio_map, scan) for scan in scans))
+
+    for fix, scan in zip(asyncio.run(all_at_once()), scans, strict=True):
+        alone = radiotread.locate(site.radio_map, {one["emitter"]: one["rss_dbm"] for one in scan})
+        assert fix == pytest.approx(alone, abs=0.01)
 
 
 def test_a_retry_is_stored_once_but_like_scans_of_two_devices_are_both_kept(venue):

@@ -47,7 +47,7 @@ def _explained(error: Exception) -> tuple[int, str]:
             return error.status_code, error.detail
         case RequestValidationError():
             first = error.errors()[0]
-            return 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+            return 422, f"{'.'.join(map(str, first['loc'])) or 'request'}: {first['msg']}"
         case RadiotreadError():
             return {Missing: 404, Conflict: 409}.get(type(error), 422), str(error)
     log.error("Storage failed: %s", cause(error))

@@ -17,6 +17,7 @@ def _not_seconds(time_ms: float) -> float:
     return time_ms
 
 
+Venue = Annotated[str, StringConstraints(pattern=VENUE)]
 VenueName = Annotated[str, Path(pattern=VENUE)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Device = Annotated[Name, StringConstraints(min_length=1)]

@@ -70,6 +70,7 @@ async function putPlan(level, image, width_m, [x_m, y_m] = [0, 0]) {
   const { width, height } = await createImageBitmap(image);
   const place = new URLSearchParams({ width_m, height_m: (width_m * height) / width, x_m, y_m });
   await call(`/floors/${level}/plan?${place}`, "PUT", image);
+  $("plan-width").value = Number(width_m).toFixed(1);
   await loadFloors(level);
 }
 

@@ -1,42 +1,94 @@
-"""Locating scans, of which nothing is stored."""
+"""Locating scans, of which nothing is stored. This is the busy route, so it is written for speed."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from itertools import accumulate, chain
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import JSONResponse
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import Response
+from fastapi.routing import APIRoute
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
-from radiotread.core.fixes import Fix
-from radiotread.locating import locate
+from radiotread.core.fixes import Fix, Fixes
+from radiotread.locating import locate, locate_raw
 from radiotread.radio_map import RadioMap
 from radiotread.server import intake, shapes
 from radiotread.server.positions import position
 from radiotread.server.routes.access import VENUE_PATH, visit_to
 
-router = APIRouter(prefix=VENUE_PATH, tags=["locating"])
+_BATCH, _VENUE = TypeAdapter(shapes.Batch), TypeAdapter(shapes.Venue)
+
+
+class _ParsedInOnePass(APIRoute):
+    """FastAPI would make objects of the JSON first, and check them after."""
+
+    def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
+        async def handle(request: Request) -> Response:
+            try:
+                venue = _VENUE.validate_python(request.path_params["venue"])
+                batch = _BATCH.validate_json(await request.body())
+            except ValidationError as error:
+                raise RequestValidationError(error.errors()) from None
+            return await locate_scans(request, venue, batch)
+
+        return handle
+
+
+class _Together:
+    """The single scans of requests that arrive at the same moment. A batch of them costs far less for each."""
+
+    def __init__(self, radio_map: RadioMap) -> None:
+        self.radio_map, self.scans = radio_map, list[list[shapes.Reading]]()
+
+    @cached_property
+    def fixes(self) -> Fixes:
+        readings = list(chain.from_iterable(self.scans))
+        return locate_raw(
+            self.radio_map,
+            [0, *accumulate(map(len, self.scans))],
+            [reading["emitter"] for reading in readings],
+            [reading["rss_dbm"] for reading in readings],
+            [reading.get("age_ms", 0) for reading in readings],
+        )
+
+
+router = APIRouter(prefix=VENUE_PATH, tags=["locating"], route_class=_ParsedInOnePass)
+_gathering: dict[RadioMap, _Together] = {}
 
 
 @router.post("/locate", response_model=shapes.Located)
-async def locate_scans(request: Request, venue: shapes.VenueName, batch: shapes.Batch) -> JSONResponse:
+async def locate_scans(request: Request, venue: shapes.VenueName, batch: shapes.Batch) -> Response:
     """A fix for each scan, on its own. Nothing is stored."""
     maps, scans = visit_to(request, venue).service.maps, batch["scans"]
     version, radio_map = maps.loaded.get(venue) or await run_in_threadpool(maps.require, venue)
-    # One plain scan takes less time than handing it to a thread would.
-    if len(scans) == 1 and (fix := _directly(radio_map, scans[0]["readings"])):
-        fixes = [fix]
+    if len(scans) == 1 and _needs_no_cleaning(scans[0]["readings"]):
+        fixes = [await _with_others(radio_map, scans[0]["readings"])]
     else:
-        fixes = await run_in_threadpool(_in_a_batch, radio_map, scans)
+        fixes = await run_in_threadpool(_cleaned_first, radio_map, scans)
     names = (row if scan.get("scan_id") is None else scan["scan_id"] for row, scan in enumerate(scans))
     positions = [position(fix, scan_id=str(name)) for name, fix in zip(names, fixes, strict=True)]
-    return JSONResponse({"fixes": positions, "version": version})
+    return Response(to_json({"fixes": positions, "version": version}), media_type="application/json")
 
 
-def _directly(radio_map: RadioMap, readings: list[shapes.Reading]) -> Fix | None:
-    """None for a scan that needs cleaning: one with two radios, or an emitter named twice."""
-    scan = {reading["emitter"]: reading["rss_dbm"] for reading in readings}
-    if len(scan) < len(readings) or len({reading.get("radio") for reading in readings}) > 1:
-        return None
-    return locate(radio_map, scan, [reading.get("age_ms", 0) for reading in readings])
+def _needs_no_cleaning(readings: list[shapes.Reading]) -> bool:
+    distinct = len({reading["emitter"] for reading in readings}) == len(readings)
+    return distinct and len({reading.get("radio") for reading in readings}) <= 1
 
 
-def _in_a_batch(radio_map: RadioMap, scans: list[shapes.Scan]) -> list[Fix]:
+async def _with_others(radio_map: RadioMap, readings: list[shapes.Reading]) -> Fix:
+    together = _gathering.setdefault(radio_map, _Together(radio_map))
+    row = len(together.scans)
+    together.scans.append(readings)
+    await asyncio.sleep(0)  # only the requests that are ready to run can join
+    if _gathering.get(radio_map) is together:
+        del _gathering[radio_map]
+    return together.fixes[row]
+
+
+def _cleaned_first(radio_map: RadioMap, scans: list[shapes.Scan]) -> list[Fix]:
     fixes = locate(radio_map, intake.scans_of([{"readings": scan["readings"]} for scan in scans]))
     return [fixes[row] for row in range(len(fixes))]
