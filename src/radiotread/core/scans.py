@@ -120,6 +120,11 @@ class Scans:
         """Each emitter's number in another list of names, or -1."""
         return np.array([index.get(name, -1) for name in self.emitters.tolist()], np.int32)
 
+    def hearing(self, emitters: Bools) -> Bools:
+        """The scans that heard any of some emitters."""
+        heard: Bools = self.readings.reduce(np.maximum, emitters[self.readings.emitter]) > 0
+        return heard
+
     def with_emitters(self, kept: Bools) -> Self:
         """The same scans, as if only some emitters existed."""
         readings = self.readings.renumbered(np.where(kept, np.cumsum(kept) - 1, -1))

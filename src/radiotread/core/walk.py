@@ -84,7 +84,7 @@ Data = Scans | Walk | Sequence[Scans | Walk]
 
 def gathered(data: Data) -> tuple[Scans, list[Walk]]:
     """All the scans, and the walks among the data, in one frame."""
-    parts = list(data) if isinstance(data, list | tuple) else [data]
+    parts: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
     if not parts or not all(isinstance(part, Scans | Walk) for part in parts):
         raise RadiotreadError("expected scans or walks: pass files and frames through radiotread.read first")
     scans = Scans.join([part.scans if isinstance(part, Walk) else part for part in parts])

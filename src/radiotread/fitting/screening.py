@@ -98,7 +98,7 @@ def _hearings(scans: Scans) -> Ints:
 def _repeats(scans: Scans) -> Bools:
     """Scans with exactly the readings of the same radio's previous one: a cached result under a new time."""
     readings = scans.readings
-    radio = readings.reduce(np.maximum, scans.bluetooth[readings.emitter])
+    radio = scans.hearing(scans.bluetooth)
     order = canonical_order(scans)
     order = order[np.argsort(radio[order], kind="stable")]
     salt = np.random.default_rng(0).integers(2**30, size=len(scans.emitters))
@@ -113,7 +113,7 @@ def _repeats(scans: Scans) -> Bools:
 
 
 def _throttling(scans: Scans) -> list[str]:
-    wifi = scans.readings.reduce(np.maximum, ~scans.bluetooth[scans.readings.emitter]) > 0
+    wifi = scans.hearing(~scans.bluetooth)
     walked = scans[wifi & (scans.walk_id != "") & np.isfinite(scans.time_ms)]
     if not len(walked):
         return []

@@ -92,7 +92,7 @@ class Scorer:
         self.slots, self.width = tile.slots(emitters), len(tile.emitters) + 1
         self.blend, self.energy = blend, tile.energy
         self.inverse_length = 1 / np.sqrt(tile.energy)
-        # A cell that few samples pin down has a dull pattern, which matches nothing closely through no fault of its own.
+        # A cell that few samples pin down has a dull pattern, which can match nothing closely.
         self.allowance = _ALLOWANCE * _PATTERN_SHARPNESS * (blend.direction + blend.distance) * tile.variance
         self.pattern = _with_blank_row(tile.pattern)
         presence, self.level = _with_blank_row(tile.presence), _with_blank_row(tile.level)

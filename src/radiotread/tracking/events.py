@@ -59,7 +59,7 @@ class Senses:
             strides = self.pedometer.feed(motion or Motion(), latest_ms)
             moves = self.gait.moves(strides.size, np.where(strides.size == 0, 0, strides.heading), strides.metric)
             found += zip(strides.time_ms.tolist(), map(Stride, moves.tolist()), strict=True)
-            self.barometer.add(motion and motion.pressure)
+            self.barometer.add(motion.pressure if motion else None)
         if scans:
             found += self._sightings(scans)
         found.sort(key=lambda pair: pair[0])

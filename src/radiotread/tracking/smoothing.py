@@ -44,6 +44,8 @@ def row(world: World, found: Belief) -> Row:
 
 def smoothed(world: World, events: Sequence[Event]) -> list[Row | None]:
     """Filter forwards and backwards. Each pass makes up for the other's uncertain start."""
+    if not events:
+        return []
     forwards = _with_hindsight(Particles(world, _COUNT), events)
     backwards = list(_with_hindsight(Particles(world, _COUNT, seed=1), _reversed(events)))[::-1]
     # Going backwards, a stride's row comes after it is undone, so it belongs to the event before.

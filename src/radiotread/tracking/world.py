@@ -42,7 +42,7 @@ class World:
             models = [layer.model for layer in radio_map.layers if isinstance(layer.model, Fields)]
             if not models:
                 raise RadiotreadError(
-                    f"the default tracker needs a map of positions fitted by the default method, not {radio_map.method}: "
+                    "the default tracker needs a map of positions fitted by the default method: "
                     "refit it, or track with the kalman method"
                 )
             calibrations = [layer.calibration for layer in radio_map.layers]

@@ -32,4 +32,6 @@ def learn(survey: Scans, venue: Venue, seed: int) -> Learnt:
     settings, held_out = tuned(evidence, survey.readings, fold, grid)
 
     log.info("Building the map")
-    return Learnt(build(evidence, grid, settings), xy, floor, repaired.reliability, settings.flat(), repaired.weight, held_out)
+    return Learnt(
+        build(evidence, grid, settings), xy, floor, repaired.reliability, settings.flat(), repaired.weight, held_out
+    )

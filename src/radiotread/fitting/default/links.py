@@ -10,7 +10,7 @@ from radiotread.fitting.default.lookalikes import Lookalikes
 
 TAIL = 3.0  # degrees of freedom of the distance between lookalikes
 _BANDS = 14
-_LEAST_M = 2.0
+_LEAST_M = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +51,14 @@ class Likeness:
         other_floor = (np.bincount(band, crossed) + 0.5) / (np.bincount(band, near) + 1)
         return cls(np.bincount(band, cosine) / size, typical_m, other_floor.clip(0.003, 0.5))
 
+    def scale_m(self, cosine: Floats) -> Floats:
+        less_alike = np.maximum(self.cosine[0] / np.maximum(cosine, 0.01), 1)
+        scale_m: Floats = np.hypot(np.interp(cosine, self.cosine, self.typical_m) / 1.3, _LEAST_M) * less_alike**2
+        return scale_m
+
     def links(self, alike: Lookalikes) -> "Links":
-        scale_m = np.hypot(np.interp(alike.cosine, self.cosine, self.typical_m) / 1.3, _LEAST_M)
-        scale_m *= np.maximum(self.cosine[0] / np.maximum(alike.cosine, 0.01), 1) ** 2
-        return Links(alike.rows, alike.cosine > 0, scale_m, np.interp(alike.cosine, self.cosine, self.other_floor))
+        other_floor = np.interp(alike.cosine, self.cosine, self.other_floor)
+        return Links(alike.rows, alike.cosine > 0, self.scale_m(alike.cosine), other_floor)
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,9 @@ def lookalikes(readings: Readings, emitters: int, memory_ms: float, parties: lis
         rows = np.flatnonzero(heard)
         found = _blank(len(readings), len(parties))
         if len(rows):
-            for whole, part in zip(found, lookalikes(readings[rows], emitters, memory_ms, [party[rows] for party in parties]), strict=True):
+            for whole, part in zip(
+                found, lookalikes(readings[rows], emitters, memory_ms, [party[rows] for party in parties]), strict=True
+            ):
                 whole.rows[rows], whole.cosine[rows] = rows[part.rows] * (part.cosine > 0), part.cosine
         return found
     features = Features.of(readings, np.ones(emitters, np.float32), memory_ms)
@@ -44,9 +46,10 @@ def lookalikes(readings: Readings, emitters: int, memory_ms: float, parties: lis
         candidates = hearers.indices[hearers.indptr[emitter] : hearers.indptr[emitter + 1]]
         loudness = hearers.data[hearers.indptr[emitter] : hearers.indptr[emitter + 1]]
         for rows in np.array_split(alike, -(-len(alike) // _BLOCK)):
-            own = np.median(patterns[rows][:, [emitter]].data)
+            dense = patterns[rows].toarray().T
+            own = np.median(dense[emitter])
             near = candidates[np.argsort(np.abs(loudness - own), kind="stable")[:_MOST_CANDIDATES]]
-            cosine = (patterns[near] @ patterns[rows].toarray().T).T
+            cosine = (patterns[near] @ dense).T
             for party, result in zip(parties, found, strict=True):
                 _keep_best(result, rows, near, cosine * (party[rows, None] != party[near]), party[near])
     return found

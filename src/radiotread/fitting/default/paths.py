@@ -30,6 +30,12 @@ class Paths:
         valid = (at >= 0) & (at < len(order)) & (walk[neighbour] == walk[:, None]) & (np.abs(lag_s) <= _REACH_S)
         return cls(neighbour, np.where(valid, lag_s, np.inf))
 
+    def mean(self, values: Floats) -> Floats:
+        """Over each sample's neighbours, drawn towards 0 if it has few."""
+        present = np.isfinite(self.lag_s)
+        mean: Floats = (values[self.neighbour] * present).sum(1) / np.maximum(present.sum(1), len(_NEIGHBOURS) / 2)
+        return mean
+
     def mended(self, xy: Floats, floor: Ints) -> tuple[Floats, Ints]:
         """Labels with jumps replaced from their neighbours, and jitter smoothed."""
         apart_m = lengths(xy[self.neighbour] - xy[:, None])

@@ -6,14 +6,14 @@ import numpy as np
 
 from radiotread.core.arrays import Floats, Ints, codes, lengths
 from radiotread.core.scans import Scans
-from radiotread.fitting.default.links import Labels, Likeness, Links
+from radiotread.fitting.default.links import Labels, Likeness
 from radiotread.fitting.default.lookalikes import Lookalikes, lookalikes
 from radiotread.fitting.default.paths import Paths
-from radiotread.fitting.default.shifts import unshifted
+from radiotread.fitting.default.shifts import strain, unshifted
 from radiotread.fitting.groups import walks
 
 _SHIFTED_WEIGHT = 0.5
-_STRETCH = 10  # samples
+_ASTRAY = 4.0
 _TOLERATED_M = 5.0  # a label that had to move this far is half reliable
 
 
@@ -31,16 +31,19 @@ def repair(survey: Scans, memory_ms: float) -> Repair:
     parties = [every, np.where(walk < 0, -1 - every, walk), device]
     anyone, other_walks, other_devices = lookalikes(survey.readings, len(survey.emitters), memory_ms, parties)
 
-    labels = _along_paths(given, Paths.of(walk, survey.time_ms), anyone)
-    trust, links = _trust(labels, anyone)
+    paths = Paths.of(walk, survey.time_ms)
+    labels = _along_paths(given, paths, anyone)
+    trust = _trust(labels, anyone)
     weight = trust * (trust >= 0.5)
     for alike, unit in (other_devices, device), (other_walks, walk):
         labels, moved = unshifted(alike, labels, trust, unit)
         weight *= np.where(moved, _SHIFTED_WEIGHT, 1)
-    # A stretch that went astray need not have kept its shape, so moving it back is only good enough for a report.
-    labels, astray = unshifted(other_walks, labels, trust, _stretches(walk, survey.time_ms), piecemeal=True)
+    # One scan can sound like somewhere else by chance, but not scan after scan.
+    own = strain(other_walks, labels, trust)
+    astray = (own > _ASTRAY / 2) & (paths.mean(own) > _ASTRAY) & (walk.max() >= 2)
     weight[astray] = 0
 
+    links = Likeness.measured(anyone, labels, weight).links(anyone)
     labels = labels.where((weight == 0) & (links.votes(weight).sum(1) > 0), links.consensus(labels, weight))
     moved_m = lengths(labels.xy - given.xy)
     reliability = trust * ~astray * (labels.floor == given.floor) / (1 + (moved_m / _TOLERATED_M) ** 4)
@@ -65,7 +68,7 @@ def _along_paths(given: Labels, paths: Paths, alike: Lookalikes) -> Labels:
     return given.where(20 * links.support(mended, mended, trust) >= links.support(given, mended, trust), mended)
 
 
-def _trust(labels: Labels, alike: Lookalikes) -> tuple[Floats, Links]:
+def _trust(labels: Labels, alike: Lookalikes) -> Floats:
     """The chance that each label is right. A right one is near its lookalikes; a wrong one is like anybody's."""
     trust = np.ones(len(labels.xy))
     low, high = np.quantile(labels.xy, [0.02, 0.98], axis=0)
@@ -84,13 +87,8 @@ def _trust(labels: Labels, alike: Lookalikes) -> tuple[Floats, Links]:
         for _ in range(10):
             trust = 1 / (1 + wrong_share * wrong / ((1 - wrong_share) * honest + 1e-100))
             wrong_share = np.clip(1 - trust.mean(), 1e-3, 0.5)
-    return trust, links
+    return trust
 
 
 def _strangers(alike: Lookalikes, draw: int = 0) -> Ints:
     return np.random.default_rng(draw).integers(len(alike.rows), size=alike.rows.shape)
-
-
-def _stretches(walk: Ints, time_ms: Floats) -> Ints:
-    place_in_line = np.argsort(np.lexsort((time_ms, walk)))
-    return np.where(walk < 0, -1, codes(walk, place_in_line // _STRETCH))

@@ -1,4 +1,4 @@
-"""Walks, devices and stretches whose labels are all wrong together, so that their scans vouch for each other."""
+"""Walks and devices whose labels are all wrong together, so that their scans vouch for each other."""
 
 from dataclasses import dataclass
 
@@ -19,21 +19,17 @@ _STRAY_DENSITY = 1e-5
 _COVERED_M = 5.0
 
 
-def unshifted(
-    alike: Lookalikes, given: Labels, trust: Floats, unit: Ints, *, piecemeal: bool = False
-) -> tuple[Labels, Bools]:
+def unshifted(alike: Lookalikes, given: Labels, trust: Floats, unit: Ints) -> tuple[Labels, Bools]:
     """Move each unit rigidly to where its lookalikes in other units are, if that is far likelier. Also, which moved.
 
     Units move one at a time, the clearest first. Of two that disagree, the one that the rest bear out then stays.
-    `piecemeal` units are stretches of walks: they are many, so only the clearest cases count.
     """
     search = _Search(
         given, Labels(given.xy.copy(), given.floor.copy()), trust, np.zeros(len(unit), bool), np.zeros(len(unit))
     )
     units = [rows for rows in members(unit) if unit[rows[0]] >= 0 and len(rows) > 1]
-    # Samples of a unit err together: n places are worth about 2√n samples. A stuck label shows only one place, so
-    # a stretch counts its samples instead.
-    place = np.arange(len(unit)) if piecemeal else codes(*((given.xy - given.xy.min(0) + 0.0137) // 1).T)
+    # Samples of a unit err together: n places are worth about 2√n samples.
+    place = codes(*((given.xy - given.xy.min(0) + 0.0137) // 1).T)
     for rows in units:
         search.say[rows] = 2 * np.sqrt(min(len(np.unique(place[rows])), _MOST_COUNTED)) / len(rows)
     price = _PRICES[0]
@@ -43,13 +39,18 @@ def unshifted(
         least = min(price, _CLEAR_GAIN)
         suspects = [rows for rows in units if search.moved[rows[0]] or strain[rows].sum() > least]
         gains = np.array([search.best_move(links, rows)[0] for rows in suspects])
-        if not piecemeal:
-            price = float(np.interp(((gains > _CLEAR_GAIN).sum() - 1) / len(units), _CLEAR_SHARES, _PRICES))
+        price = float(np.interp(((gains > _CLEAR_GAIN).sum() - 1) / len(units), _CLEAR_SHARES, _PRICES))
         for i in np.argsort(-gains, kind="stable"):
             search.settle(links, suspects[i], price)
         if not search.moved.any():
             break
     return search.labels, search.moved
+
+
+def strain(alike: Lookalikes, labels: Labels, trust: Floats) -> Floats:
+    """The log-likelihood that each sample could gain by moving, past what even a right label could."""
+    search = _Search(labels, labels, trust, np.zeros(len(trust), bool), np.ones(len(trust)))
+    return search.strain(Likeness.measured(alike, labels, trust).links(alike))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,6 @@ class _Search:
     say: Floats
 
     def strain(self, links: Links) -> Floats:
-        """The most that each sample could gain by moving, less what even a right label leaves."""
         every = np.arange(len(self.trust))
         votes, miss, storeys = self._pulls(links, every)
         ideal = _log_density(links, 0 * miss, 0 * storeys)

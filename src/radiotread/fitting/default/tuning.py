@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Bools, Floats, Ints, lengths
+from radiotread.core.arrays import Bools, Floats, Ints, codes, lengths
 from radiotread.core.model import FLOOR_PENALTY_M, Estimates
 from radiotread.core.readings import Readings
 from radiotread.fitting.default.grid import Grid, stacked
@@ -16,8 +16,9 @@ from radiotread.models.fields import Fields
 
 _MOST_JUDGES = 2500
 _COVERED_M, _REACHED_M = 6.0, 15.0
-_WORTHWHILE = 0.99  # a smaller gain is chance
-_CAUTION = 0.003  # the share of error that each cue must save to stray a factor of e from its default
+# The share of error that a cue must save to stray a factor of e from its default. Few places can be fitted by chance.
+_CAUTION, _CAUTION_BY_PLACES = 0.002, 0.6
+_SETTING_CAUTION = 3.0  # times that, for any other setting
 
 
 def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid) -> tuple[Settings, Estimates]:
@@ -37,7 +38,7 @@ def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid) -> tupl
         for value in values:
             rival = _Trial(panels, grid, replace(best.settings, **{name: value}))
             rival.adjust_blend(1.5)
-            if rival.cost < best.cost * _WORTHWHILE:
+            if rival.cost < best.cost * (1 - _SETTING_CAUTION * best.caution):
                 best = rival
                 break
     for panel, fields in zip(panels, best.fields, strict=True):
@@ -87,6 +88,10 @@ class _Trial:
             alone = (replace(fields, blend=Blend(*unit.tolist())) for unit in np.eye(len(Blend())))
             cues = [one.scores_as_read(panel.judges.readings) for one in alone]
             self.cues.append((cues[0], np.stack([cue.cells for cue in cues])))
+        places = np.vstack([stacked(panel.judges.xy, panel.judges.floor)[panel.covered] for panel in panels])
+        self.caution = _CAUTION + _CAUTION_BY_PLACES / len(
+            np.unique(codes(*((places - places[0]) / 2 + 0.0137).round().T))
+        )
         self.cost = self._cost(settings.blend)
 
     def adjust_blend(self, *factors: float) -> None:
@@ -107,4 +112,4 @@ class _Trial:
             error_m = lengths(found.xy - judges.xy) + FLOOR_PENALTY_M * np.abs(found.floor - judges.floor)
             errors.append(error_m[panel.covered])
         strayed = np.log(np.divide(blend, Blend()))
-        return float(np.concatenate(errors).mean() * (1 + _CAUTION * (strayed**2).sum()))
+        return float(np.concatenate(errors).mean() * (1 + self.caution * (strayed**2).sum()))

@@ -6,38 +6,67 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from radiotread.core.arrays import Bools, codes
+from radiotread.core.arrays import Bools
 from radiotread.core.errors import RadiotreadError
+from radiotread.core.places import Places
 from radiotread.core.scans import Scans
-from radiotread.core.venue import Venue
-from radiotread.fitting.default.repair import repair
 from radiotread.fitting.naming import places
-from radiotread.fitting.screening import travelling
 from radiotread.models.fields import Fields
-from radiotread.radio_map import Layer, RadioMap, Samples
-from radiotread.updating.default import merging
-from radiotread.updating.default.changes import Changes, changes, suspicion
+from radiotread.radio_map import RadioMap, Samples
+from radiotread.updating.default.changes import Suspicion, changes, refuse_outvoted, suspicion
 from radiotread.updating.default.crowd import Crowd
 from radiotread.updating.default.growing import Grown, grown
+from radiotread.updating.default.kinship import Kinship
 from radiotread.updating.default.layers import rebuilt
 from radiotread.updating.default.memory import Memory
-from radiotread.updating.default.placing import placed
-from radiotread.updating.default.telling import STALE_SHARE, emitter_changes, patches
+from radiotread.updating.default.merging import merged
+from radiotread.updating.default.placing import placed, without_wrong_labels
+from radiotread.updating.default.telling import told
 from radiotread.updating.report import Batch, Report, Update
 
-_MOST_SLACK = 6.0
-_WEIGHT, _DEAF_DB = 0.5, -8.0
+_MOST_SLACK = 8.0
+_PLACED_WEIGHT = 0.5  # a label's is 1
+_DEAF_DB, _DEAF_WEIGHT = -8.0, 0.15  # a phone that reads this low also misses emitters
 
 log = logging.getLogger(__name__)
-DBG = {}
 
 
 def updated(radio_map: RadioMap, batch: Batch) -> Update:
     if not all(isinstance(layer.model, Fields) for layer in radio_map.layers):
-        raise RadiotreadError(f"the default update needs a map of positions fitted by the default method, not {radio_map.method}")
+        raise RadiotreadError(
+            f"the default update needs a map of positions fitted by the default method, not {radio_map.method}"
+        )
     old, crowd = _pooled(radio_map, batch)
+    if not crowd.open.any():
+        return Update(radio_map, Report(crowd.reported()))
     with threadpool_limits(1):
-        return _learnt(radio_map, old, crowd) if crowd.open.any() else Update(radio_map, Report(crowd.reported()))
+        log.info("Looking for changed emitters")
+        suspected = suspicion(radio_map.layers, old, crowd)
+        crowd = without_wrong_labels(radio_map, old, crowd.leveled(suspected.gain_db), suspected.stable)
+
+        log.info("Placing the new scans")
+        kinship = Kinship.of(radio_map.layers[0], old, crowd, suspected.stable)
+        tracked = placed(radio_map, old, crowd, suspected.stable, kinship.familiar)
+        at = grown(old, crowd, tracked, kinship, radio_map.gait.learnt)
+        crowd.refuse(at.slack > _MOST_SLACK, "nothing ties it to the surveyed ground")
+        if len(np.unique(crowd.voter[crowd.open])) == 1:
+            crowd.refuse(~crowd.scans.labelled, "one walk alone cannot be checked: give it again with others")
+
+        log.info("Learning")
+        refuse_outvoted(radio_map.layers[0], crowd, at, suspected)
+        change = changes(radio_map.layers, old.scans, crowd, at, suspected)
+        report = told(old, crowd, at, change)
+        if not crowd.open.any():
+            return Update(radio_map, report)
+        samples = merged(old, _as_samples(crowd, at, suspected), crowd.source[crowd.open], change)
+        samples = replace(samples, scans=samples.scans.with_emitters((suspected.known | change.new) & ~change.gone))
+        every: Bools = np.ones(len(samples.scans.emitters), bool)
+        layers = tuple(found for layer in radio_map.layers if (found := rebuilt(layer, samples, every)))
+    if not layers:
+        return Update(radio_map, replace(report, notes=("Too little was heard to rebuild the map, so it was kept.",)))
+    memory = Memory.of(radio_map).after(crowd.digest[crowd.open])
+    rooms = _rooms(radio_map, samples)
+    return Update(replace(radio_map, layers=layers, samples=samples, rooms=rooms, memory=memory), report)
 
 
 def _pooled(radio_map: RadioMap, batch: Batch) -> tuple[Samples, Crowd]:
@@ -48,88 +77,21 @@ def _pooled(radio_map: RadioMap, batch: Batch) -> tuple[Samples, Crowd]:
     size = len(radio_map.samples.scans)
     pool = Scans.join([radio_map.samples.scans, scans])
     crowd = Crowd.of(pool[size:], batch, Memory.of(radio_map))
-    readings = crowd.scans.readings
-    mapped = readings.reduce(np.maximum, np.isin(pool.bluetooth, radios)[readings.emitter])
-    crowd.refuse(mapped == 0, f"the map has no {'Wi-Fi' if radios[0] else 'Bluetooth'} layer")
+    unmapped = ~crowd.scans.hearing(np.isin(pool.bluetooth, radios))
+    crowd.refuse(unmapped, f"the map has no {'Wi-Fi' if radios[0] else 'Bluetooth'} layer")
     return replace(radio_map.samples, scans=pool[:size]), crowd
 
 
-def _learnt(radio_map: RadioMap, old: Samples, crowd: Crowd) -> Update:
-    log.info("Looking for changed emitters")
-    layers = radio_map.layers
-    known = np.any([old.scans.numbered_by(layer.index) >= 0 for layer in layers], 0)
-    suspected = [suspicion(layer, old, crowd) for layer in layers]
-    stable = known & ~np.any([one.suspect for one in suspected], 0)
-    readings = crowd.scans.readings
-    in_first = readings.reduce(np.maximum, (old.scans.bluetooth == layers[0].bluetooth)[readings.emitter]) > 0
-    gain_db = np.where(in_first, suspected[0].gain_db, suspected[-1].gain_db)
-    crowd = crowd.leveled(gain_db)
-    _check_labels(old, crowd, stable, layers[0])
-
-    log.info("Placing the new scans")
-    trusted = tuple(_lenient(found) for layer in layers if (found := rebuilt(layer, old, stable)))
-    tracked = placed(replace(radio_map, layers=trusted), crowd)
-    was_placed = crowd.open
-    at = grown(radio_map, old, crowd, tracked, stable)
-    crowd.refuse(at.slack > _MOST_SLACK, "nothing ties it to the surveyed ground")
-    if crowd.open.any() and not crowd.scans.labelled[crowd.open].any() and np.ptp(crowd.voter[crowd.open]) == 0:
-        crowd.refuse(crowd.open, "one walk alone cannot be checked: send it again with others")
-    if not crowd.open.any():
-        held = patches(old, crowd, at.labels, was_placed, np.zeros(len(was_placed)))
-        return Update(radio_map, Report(crowd.reported(), patches=held))
-
-    log.info("Learning")
-    each = [changes(layer, old.scans, crowd, at.labels, at.on_survey & crowd.open, one) for layer, one in zip(layers, suspected, strict=True)]
-    change = Changes(*(np.sum(column, 0, column[0].dtype) for column in zip(*(vars(one).values() for one in each), strict=True)))
-    new = _as_samples(crowd, at, np.where(gain_db < _DEAF_DB, _WEIGHT / 3, _WEIGHT))
-    arrived = _arrivals(crowd, new.scans) & ~known & np.isin(old.scans.bluetooth, [layer.bluetooth for layer in layers])
-    DBG.update(locals())
-    samples = merging.merged(old, new, crowd.source[crowd.open], change, arrived)
-    samples = replace(samples, scans=samples.scans.with_emitters((known | arrived) & ~change.gone))
-    everything = np.ones(len(samples.scans.emitters), bool)
-    rebuilt_layers = tuple(found for layer in layers if (found := rebuilt(layer, samples, everything)))
-
-    wrong = change.moved | (change.power_db != 0) | arrived
-    share = readings.reduce(np.add, 1.0 * wrong[readings.emitter]) / np.maximum(readings.counts, 1)
-    lost = change.gone[old.scans.readings.emitter].mean()
-    stale = bool(lost + share[at.on_survey & crowd.open].sum() / max(1, (at.on_survey & crowd.open).sum()) > STALE_SHARE)
-    report = Report(crowd.reported(), emitter_changes(old.scans.emitters, change, arrived), patches(old, crowd, at.labels, was_placed, share + lost), stale)
-    rooms = radio_map.rooms
-    if any(floor.rooms for floor in radio_map.venue.floors):
-        named = samples.scans.room != ""
-        counted = (samples.weight > 0) & (named | np.isin(samples.corrected_floor, [f.level for f in radio_map.venue.floors if f.rooms]))
-        rooms = places(samples.corrected_xy[counted], samples.corrected_floor[counted], samples.scans.room[counted], radio_map.venue)
-    memory = Memory.of(radio_map).after(crowd.digest)
-    return Update(replace(radio_map, layers=rebuilt_layers, samples=samples, rooms=rooms, memory=memory), report)
-
-
-def _check_labels(old: Samples, crowd: Crowd, stable: Bools, layer: Layer) -> None:
-    """New labels are no more to be taken on trust than a survey's."""
-    if not len(rows := np.flatnonzero(crowd.open & crowd.scans.labelled)):
-        return
-    believed = replace(old.scans, xy=old.corrected_xy, floor=old.corrected_floor)[old.weight > 0]
-    both = Scans.join([believed, crowd.scans[rows]]).with_emitters(stable)
-    heard = np.flatnonzero(both.readings.counts > 0)
-    if len(heard) and (heard >= len(believed)).any():
-        doubted = heard[repair(both[heard], layer.settings["memory_ms"]).reliability < 0.5] - len(believed)
-        crowd.scans.xy[rows[doubted[doubted >= 0]]] = np.nan
-
-
-def _lenient(layer: Layer) -> Layer:
-    """With most emitters set aside, a scan from this very building can look foreign."""
-    return replace(layer, calibration=replace(layer.calibration, least_match=layer.calibration.least_match / 2, least_known_share=0.02))
-
-
-def _as_samples(crowd: Crowd, at: Grown, weight: np.ndarray) -> Samples:
+def _as_samples(crowd: Crowd, at: Grown, suspected: Suspicion) -> Samples:
     rows = np.flatnonzero(crowd.open)
     scans, labels = crowd.scans[rows], at.labels[rows]
-    weight = np.where(scans.labelled, 1, weight[rows])
-    return Samples(replace(scans, xy=labels.xy, floor=labels.floor), np.ones(len(rows)), labels.xy, labels.floor, weight, scans.labelled)
+    weight = np.select([suspected.gain_db[rows] < _DEAF_DB, scans.labelled], [_DEAF_WEIGHT, 1], _PLACED_WEIGHT)
+    placed_scans = replace(scans, xy=labels.xy, floor=labels.floor)
+    return Samples(placed_scans, np.ones(len(rows)), labels.xy, labels.floor, weight, scans.labelled)
 
 
-def _arrivals(crowd: Crowd, new: Scans) -> Bools:
-    """Emitters that stay put, and that more than one voter heard."""
-    readings, size = new.readings, len(new.emitters)
-    voters = np.bincount(np.unique(crowd.voter[crowd.open][readings.row] * size + readings.emitter) % size, minlength=size)
-    surveyed = np.bincount(readings.emitter, new.labelled[readings.row] & crowd.scans.labelled[crowd.open][readings.row], size)
-    return ((voters > 1) | (surveyed > 1)) & ~travelling(new)
+def _rooms(radio_map: RadioMap, samples: Samples) -> Places:
+    """A venue's rooms extend over new ground. Names that came from labels stay where they were."""
+    drawn = [floor.level for floor in radio_map.venue.floors if floor.rooms]
+    rows = (samples.weight > 0) & (samples.surveyed | np.isin(samples.corrected_floor, drawn))
+    return places(samples.corrected_xy[rows], samples.corrected_floor[rows], samples.scans.room[rows], radio_map.venue)

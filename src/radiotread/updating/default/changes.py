@@ -1,17 +1,21 @@
 """Which emitters no longer agree with the map."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, codes, members
+from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.fitting.default.links import Labels
+from radiotread.fitting.screening import travelling
 from radiotread.locating import known_readings
 from radiotread.models.fields import Fields
 from radiotread.radio_map import Layer, Samples
 from radiotread.updating.default.crowd import Crowd
+from radiotread.updating.default.growing import Grown
 from radiotread.updating.default.layers import rebuilt
 from radiotread.updating.default.tally import Pairs, Tally
 
@@ -19,70 +23,115 @@ _ROUNDS = 4
 _MOST_SCANS = 6000
 _POWER_DB = 6.0
 _HINT, _PROOF = 1.5, 4.0  # readings
-_UPHEAVAL = 0.1
+_DISSENT = 0.1  # of a device's emitters
+_MISSING = 0.15  # of the times that it was expected
+_UPHEAVAL = 0.1  # where this share has moved, a suspicion is more often right than wrong
 
 
 @dataclass(frozen=True, eq=False)
 class Suspicion:
-    """`astray` emitters were heard where the map has no trace of them. `gain_db` is for each of the crowd's scans."""
+    """For each emitter. Only the `stable` ones may place anything."""
 
-    suspect: Bools
-    astray: Bools
-    gain_db: Floats
+    known: Bools
+    stable: Bools
+    gain_db: Floats  # for each of the crowd's scans, how much higher than the map its device reads
 
 
 @dataclass(frozen=True, eq=False)
 class Changes:
+    new: Bools
     gone: Bools
     moved: Bools
+    doubted: Bools  # not shown to have changed, but safer learnt afresh
     power_db: Floats
 
 
-def suspicion(layer: Layer, old: Samples, crowd: Crowd) -> Suspicion:
+def suspicion(layers: Sequence[Layer], old: Samples, crowd: Crowd) -> Suspicion:
     """Place scans by the emitters not under suspicion, compare all emitters with the map there, and repeat."""
-    known, device = crowd.scans.numbered_by(layer.index) >= 0, codes(crowd.scans.device)
-    rows = _spread(np.flatnonzero(crowd.open & (known_readings(layer, crowd.scans)[0].counts > 0)))
-    scans = crowd.scans[rows]
-    unheard = known & (np.bincount(crowd.scans.readings.emitter, minlength=len(known)) == 0)
-    found = Suspicion(unheard, np.zeros(len(known), bool), np.zeros(len(device)))
-    for _ in range(_ROUNDS):
-        at = Labels(scans.xy.copy(), scans.floor.copy())
-        if trusted := rebuilt(layer, old, known & ~found.suspect):
-            readings = known_readings(trusted, scans)[0]
-            if len(loose := np.flatnonzero(~scans.labelled & (readings.counts > 1))):
-                placed = trusted.model.estimate(readings[loose].shifted(-found.gain_db[rows[loose]]))
-                # A scan from beyond the survey is placed at its edge, and would accuse every emitter there.
-                placed.xy[placed.match < 0.8 * np.quantile(placed.match, 0.7)] = np.nan
-                at.xy[loose], at.floor[loose] = placed.xy, placed.floor
-        if not len(kept := np.flatnonzero(np.isfinite(at.xy[:, 0]))):
-            break
-        tally = _tally(layer, crowd, rows[kept], at[kept], found.suspect)
-        silent, astray, louder = _findings(tally, _HINT)
-        before, found = found, Suspicion(unheard | silent | astray | louder, astray, tally.gain_db[device])
-        if (found.suspect != before.suspect).sum() <= 0.01 * known.sum():
-            break
+    scans, device = crowd.scans, codes(crowd.scans.device)
+    found = Suspicion(*np.zeros((2, len(scans.emitters)), bool), np.zeros(len(scans)))  # type: ignore[call-arg]
+    heard = np.bincount(scans.readings.emitter, minlength=len(scans.emitters)) > 0
+    for layer in reversed(layers):
+        own = scans.numbered_by(layer.index) >= 0
+        rows = _spread(np.flatnonzero(crowd.open & scans.hearing(own)))
+        found.known[own], found.stable[own] = True, heard[own]
+        for _ in range(_ROUNDS):
+            at = _placed_by(rebuilt(layer, old, own & found.stable), scans[rows], found.gain_db[rows])
+            if not len(kept := np.flatnonzero(np.isfinite(at.xy[:, 0]))):
+                break
+            tally = _tally(layer, crowd, rows[kept], at[kept], ~found.stable)
+            silent, astray, louder = _findings(tally, _HINT)
+            stable = heard & ~(silent | astray | louder)
+            settled = (stable != found.stable)[own].mean() <= 0.01
+            found.stable[own] = stable[own]
+            np.copyto(found.gain_db, tally.gain_db[device], where=scans.hearing(own))
+            if settled:
+                break
     return found
 
 
-def changes(layer: Layer, old: Scans, crowd: Crowd, at: Labels, on_survey: Bools, suspected: Suspicion) -> Changes:
+def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspected: Suspicion) -> Changes:
     """The verdicts: what most devices, and more than one voter, saw from ground that the survey knows."""
-    rows = _spread(np.flatnonzero(on_survey & (known_readings(layer, crowd.scans)[0].counts > 0)))
-    if not len(rows):
-        return Changes(*np.zeros((2, len(old.emitters)), bool), np.zeros(len(old.emitters)))  # type: ignore[call-arg]
-    tally = _tally(layer, crowd, rows, at[rows], suspected.suspect)
-    silent, astray, louder = (finding & (tally.voters > 1) for finding in _findings(tally, _PROOF))
-    # One phone's silence may be a band that it cannot hear, unless it has heard the emitter before.
-    misses = (tally.met < 0.15 * tally.expected) & (tally.expected >= _PROOF)
-    silent &= (misses.sum(0) > 1) | (misses & _heard_before(old, crowd.scans)).any(0)
-    elsewhere = np.bincount(crowd.scans.readings[crowd.open].emitter, minlength=len(silent)) - tally.met.sum(0) > 4
-    moved = astray | (silent & elsewhere)
-    judged = (tally.heard >= _PROOF).any(0)
-    if (moved & judged).sum() > _UPHEAVAL * judged.sum():
-        # Where so many have moved, a hint is more often right than wrong.
-        moved |= suspected.astray
-    able = tally.met >= 2 * _PROOF
-    power_db = (tally.excess_db * able).sum(0) / np.maximum(able.sum(0), 1)
-    return Changes(silent & ~moved, moved, power_db * (louder & ~moved & ~silent))
+    size, scans = len(old.emitters), replace(crowd.scans, xy=at.labels.xy)[crowd.open]
+    new = ~suspected.known & np.isin(old.bluetooth, [layer.bluetooth for layer in layers])
+    # Every labelled scan is a voter.
+    voter = np.where(crowd.scans.labelled, len(crowd.voter) + np.arange(len(crowd.voter)), crowd.voter)
+    heard_by = hearers(scans.readings, voter[crowd.open], size)
+    new &= (heard_by > 1) & ~(travelling(scans) if len(scans) else False)
+    gone, moved, doubted = np.zeros((3, size), bool)
+    found = Changes(new, gone, moved, doubted, np.zeros(size))
+    hearings = np.bincount(scans.readings.emitter, minlength=size)
+    for layer in layers:
+        own = old.numbered_by(layer.index) >= 0
+        # A labelled scan says where it is even if it hears nothing that the map knows.
+        usable = crowd.scans.hearing(own) | (
+            crowd.scans.labelled & crowd.scans.hearing(old.bluetooth == layer.bluetooth)
+        )
+        if not len(rows := _spread(np.flatnonzero(crowd.open & at.on_survey & usable))):
+            continue
+        tally = _tally(layer, replace(crowd, voter=voter), rows, at.labels[rows], ~suspected.stable)
+        silent, astray, louder = (finding & (tally.voters > 1) for finding in _findings(tally, _PROOF))
+        # One phone's silence may be a band that it cannot hear, unless it has heard the emitter before.
+        misses = (tally.met < _MISSING * tally.expected) & (tally.expected >= _PROOF)
+        silent &= (misses.sum(0) > 1) | (misses & _heard_before(old, crowd.scans)).any(0)
+        moved = astray | (silent & (hearings - tally.met.sum(0) > _PROOF))
+        judged = (tally.heard >= _PROOF).any(0)
+        if (moved & judged).sum() > _UPHEAVAL * judged.sum():
+            found.doubted[own] = (~suspected.stable & ~silent & ~louder & (heard_by > 1))[own]
+        able = tally.met >= 2 * _PROOF
+        power_db = (tally.excess_db * able).sum(0) / np.maximum(able.sum(0), 1) * (louder & ~moved & ~silent)
+        found.gone[own], found.moved[own], found.power_db[own] = (silent & ~moved)[own], moved[own], power_db[own]
+    return found
+
+
+def refuse_outvoted(layer: Layer, crowd: Crowd, at: Grown, suspected: Suspicion) -> None:
+    """A device that alone hears the building differently would pull the map its way by sheer number of scans."""
+    device = codes(crowd.scans.device)
+    known = crowd.scans.hearing(crowd.scans.numbered_by(layer.index) >= 0)
+    if device.max() < 2 or not len(rows := _spread(np.flatnonzero(crowd.open & at.on_survey & known))):
+        return
+    tally = _tally(layer, crowd, rows, at.labels[rows], ~suspected.stable)
+    opinions = _opinions(tally, _PROOF)
+    outvoted = np.any([says & able & (2 * says.sum(0, where=able) < able.sum(0)) for says, able in opinions], 0)
+    share = outvoted.sum(1) / np.maximum(np.any([able for _, able in opinions], 0).sum(1), 1)
+    crowd.refuse(((share > _DISSENT) & (share > 3 * np.median(share)))[device], "its device disagrees with the others")
+
+
+def hearers(readings: Readings, party: Ints, emitters: int) -> Ints:
+    """How many parties heard each emitter."""
+    return np.bincount(np.unique(party[readings.row] * emitters + readings.emitter) % emitters, minlength=emitters)
+
+
+def _placed_by(layer: Layer | None, scans: Scans, gain_db: Floats) -> Labels:
+    at = Labels(scans.xy.copy(), scans.floor.copy())
+    if layer:
+        readings = known_readings(layer, scans)[0]
+        if len(loose := np.flatnonzero(~scans.labelled & (readings.counts > 1))):
+            found = layer.model.estimate(readings[loose].shifted(-gain_db[loose]))
+            # A scan from beyond the survey is placed at its edge, and would accuse every emitter there.
+            found.xy[found.match < 0.8 * np.quantile(found.match, 0.7)] = np.nan
+            at.xy[loose], at.floor[loose] = found.xy, found.floor
+    return at
 
 
 def _spread(rows: Ints) -> Ints:
@@ -97,20 +146,22 @@ def _tally(layer: Layer, crowd: Crowd, rows: Ints, at: Labels, suspect: Bools) -
     return Tally.of(pairs, in_crowd[pairs.emitter], device[rows], device.max() + 1, crowd.voter[rows], suspect)
 
 
-def _findings(tally: Tally, least: float) -> tuple[Bools, Bools, Bools]:
-    """Silent, astray, and louder or softer, each by a majority of the devices with that many readings to go on."""
-
-    def most(says: Bools, able: Bools) -> Bools:
-        majority: Bools = 2 * (says & able).sum(0) > able.sum(0)
-        return majority
-
+def _opinions(tally: Tally, least: float) -> list[tuple[Bools, Bools]]:
+    """What each device says of each emitter (silent, stray, reshaped, louder), and whether it has enough to go on."""
     compared = tally.met >= 2 * least
-    usual_db = np.median(tally.scatter_db[compared]) if compared.any() else np.inf
-    return (
-        most(tally.met < 0.15 * tally.expected, tally.expected >= least),
-        most(tally.stray > 0.5 * tally.heard, tally.heard >= least) | most(tally.scatter_db > 2 * usual_db, compared),
-        most(np.abs(tally.excess_db) > _POWER_DB, compared),
-    )
+    usual_db = np.quantile(tally.scatter_db[compared], 0.25) if compared.any() else np.inf
+    return [
+        (tally.met < _MISSING * tally.expected, tally.expected >= least),
+        (tally.stray > 0.5 * tally.heard, tally.heard >= least),
+        (tally.scatter_db > 2 * usual_db, compared),
+        (np.abs(tally.excess_db) > _POWER_DB, compared),
+    ]
+
+
+def _findings(tally: Tally, least: float) -> tuple[Bools, Bools, Bools]:
+    """Silent, astray, and louder or softer, each by a majority of the devices that can tell."""
+    silent, stray, reshaped, louder = (2 * (says & able).sum(0) > able.sum(0) for says, able in _opinions(tally, least))
+    return silent, stray | reshaped, louder
 
 
 def _heard_before(old: Scans, new: Scans) -> Bools:

@@ -34,7 +34,9 @@ class Crowd:
         minute = np.where(timed, np.nan_to_num(scans.time_ms) // _VOTE_MS, np.arange(len(scans)))
         motion = {walk.walk_id: walk.motion for walk in batch.walks}
         digest = digests(scans)
-        crowd = cls(scans, source, codes(source, np.where(named, 0, minute)), motion, digest, np.full(len(scans), "", object))
+        crowd = cls(
+            scans, source, codes(source, np.where(named, 0, minute)), motion, digest, np.full(len(scans), "", object)
+        )
         crowd.refuse(scans.readings.counts == 0, "no usable reading")
         repeated = np.ones(len(scans), bool)
         repeated[np.unique(digest, return_index=True)[1]] = False
@@ -54,7 +56,9 @@ class Crowd:
 
     def mostly(self, true: Bools) -> Bools:
         """For each scan, whether something is true of most open scans of its source."""
-        most: Bools = (2 * np.bincount(self.source, true & self.open) > np.bincount(self.source, self.open))[self.source]
+        most: Bools = (2 * np.bincount(self.source, true & self.open) > np.bincount(self.source, self.open))[
+            self.source
+        ]
         return most
 
     def in_time_order(self) -> list[Ints]:

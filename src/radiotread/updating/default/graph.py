@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra, laplacian
+from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import spsolve
 
 from radiotread.core.arrays import Bools, Floats, Ints, codes
@@ -14,10 +14,9 @@ from radiotread.fitting.default.links import TAIL, Labels, Links
 _ROUNDS = 8
 _STEP_VARIANCE = 0.1  # m² for each metre walked
 _GAIN_VARIANCE = 0.01
-_CLOSE_M = 5.0
 # Successive scans err together, so each tie counts for a small share of what its scale suggests.
 _TIE_SHARE, _HOLD_SHARE = 1 / 15, 1 / 12
-_RANGE, _NEAR_M = 1.3, 3.2
+_RANGE = 1.3  # a tie's length, for each metre of scale past the tightest
 _SURVEY_PULL = 2.5
 _SAME_FLOOR = 4.0  # a leg's say in the floor, where a close tie has 1/4
 
@@ -60,6 +59,11 @@ class Graph:
     doubt_m: Floats
     legs: Legs
     ties: Ties
+    tightest_m: float
+
+    @property
+    def close_m(self) -> float:
+        return 1.4 * self.tightest_m
 
     def solved(self, knows_north: bool) -> tuple[Labels, Floats]:
         """The places, and how long a chain of legs and ties joins each to the survey."""
@@ -75,10 +79,13 @@ class Graph:
         """Belief in each floor spreads from the well-placed scans along legs and ties."""
         size, legs = len(free), self.legs
         levels, index = np.unique(self.start.floor, return_inverse=True)
-        strength = np.concatenate([np.full(len(legs.walk), _SAME_FLOOR), (_CLOSE_M / ties.scale_m) ** 6 / 4])
-        edges = sparse.csr_array((strength, (np.append(legs.before, ties.one), np.append(legs.after, ties.other))), (size, size))
-        own = np.where(free, (_CLOSE_M / self.doubt_m) ** 6, 1e6 * (self.doubt_m < 2 * _CLOSE_M)) + 1e-9
-        system = (laplacian(edges + edges.T) + sparse.diags_array(own)).tocsc()
+        strength = np.concatenate([np.full(len(legs.walk), _SAME_FLOOR), (self.close_m / ties.scale_m) ** 6 / 4])
+        edges = sparse.csr_array(
+            (strength, (np.append(legs.before, ties.one), np.append(legs.after, ties.other))), (size, size)
+        )
+        own = np.where(free, (self.close_m / self.doubt_m) ** 6, 1e6 * (self.doubt_m < 2 * self.close_m)) + 1e-9
+        edges = edges + edges.T
+        system = sparse.csc_array(sparse.diags_array(edges.sum(1) + own) - edges)
         belief = spsolve(system, np.eye(len(levels))[index] * own[:, None], "MMD_AT_PLUS_A").reshape(size, -1)
         return np.where(free, levels[belief.argmax(1)], self.start.floor)
 
@@ -95,26 +102,39 @@ class Graph:
         spans = _rows(size + walks, (ties.one, 1), (ties.other, -1))
         overlap = np.vdot(legs.steps * level, start[legs.after] - start[legs.before])
         guess = np.append(start, np.full(walks, 1 if knows_north or not overlap else overlap / abs(overlap)))
-        hold_share = _HOLD_SHARE * (floor == self.start.floor) * (_CLOSE_M / self.doubt_m) ** 4 + 1e-7
+        hold_share = _HOLD_SHARE * (floor == self.start.floor) * (self.close_m / self.doubt_m) ** 4 + 1e-7
         moving, solved = np.flatnonzero(np.append(free, np.ones(walks, bool))), guess.copy()
         for round_ in range(_ROUNDS):
             firm = round_ > 1  # the first rounds must be free to undo a bad start
             apart = spans @ solved
             # Scans that are only somewhat alike are some way apart. Ties that only pulled would shrink the map.
-            span = apart * np.minimum(_RANGE * (ties.scale_m - _NEAR_M).clip(0) / (np.abs(apart) + 1e-6), 3)
-            tie = _TIE_SHARE * (_CLOSE_M / ties.scale_m) ** 2 * _robust(apart - span, ties.scale_m, firm) * np.where(free[ties.other], 1, _SURVEY_PULL)
-            hold = np.append(hold_share * _robust(solved[:size] - start, _CLOSE_M, firm), np.full(walks, 1 / _GAIN_VARIANCE))
+            span = apart * np.minimum(
+                _RANGE * (ties.scale_m - 0.9 * self.tightest_m).clip(0) / (np.abs(apart) + 1e-6), 3
+            )
+            tie = (
+                _TIE_SHARE
+                * (self.close_m / ties.scale_m) ** 2
+                * _robust(apart - span, ties.scale_m, firm)
+                * np.where(free[ties.other], 1, _SURVEY_PULL)
+            )
+            hold = np.append(
+                hold_share * _robust(solved[:size] - start, self.close_m, firm), np.full(walks, 1 / _GAIN_VARIANCE)
+            )
             normal = (stiffness + spans.T @ (spans * tie[:, None]) + sparse.diags_array(hold)).tocsr()[moving]
             force = (spans.T @ (tie * span) + hold * guess)[moving] - normal @ solved
             solved[moving] += spsolve(normal[:, moving].tocsc(), force, "MMD_AT_PLUS_A")
-        return np.column_stack([solved[:size].real, solved[:size].imag]) + origin
+        xy: Floats = np.column_stack([solved[:size].real, solved[:size].imag]) + origin
+        return xy
 
     def _slack_m(self, ties: Ties) -> Floats:
         legs, size = self.legs, len(self.doubt_m)
         variances = np.concatenate([_STEP_VARIANCE * (np.abs(legs.steps) + 0.2), ties.scale_m**2, self.doubt_m**2])
-        ends = np.concatenate([legs.before, ties.one, np.full(size, size)]), np.concatenate([legs.after, ties.other, np.arange(size)])
-        slack_m: Floats = np.sqrt(dijkstra(sparse.csr_array((variances, ends), (size + 1, size + 1)), False, size)[:size])
-        return slack_m
+        ends = (
+            np.concatenate([legs.before, ties.one, np.full(size, size)]),
+            np.concatenate([legs.after, ties.other, np.arange(size)]),
+        )
+        edges = sparse.csr_array((variances, ends), (size + 1, size + 1))
+        return np.sqrt(dijkstra(edges, directed=False, indices=size)[:size])
 
 
 def _rows(width: int, *terms: tuple[Ints, Floats | int]) -> sparse.csr_array:

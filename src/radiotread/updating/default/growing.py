@@ -5,15 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Bools, Floats, Ints
-from radiotread.core.scans import Scans
+from radiotread.core.arrays import Bools, Floats
 from radiotread.fitting.default.grid import stacked
-from radiotread.fitting.default.links import Labels, Likeness
-from radiotread.fitting.default.lookalikes import Lookalikes, lookalikes
-from radiotread.fitting.groups import groups
-from radiotread.radio_map import RadioMap, Samples
+from radiotread.fitting.default.links import Labels
+from radiotread.radio_map import Samples
 from radiotread.updating.default.crowd import Crowd
 from radiotread.updating.default.graph import Graph, Legs, Ties
+from radiotread.updating.default.kinship import Kinship
 from radiotread.updating.default.placing import Placed
 
 _LABEL_M = 0.5
@@ -27,41 +25,29 @@ class Grown:
     labels: Labels
     slack: Floats
     on_survey: Bools
+    placed: Bools
 
 
-def grown(radio_map: RadioMap, old: Samples, crowd: Crowd, found: Placed, stable: Bools) -> Grown:
-    """Old and new are compared by the stable emitters, and new with new by all. The map's first radio decides."""
-    layer, scans, first = radio_map.layers[0], crowd.scans, len(old.scans)
-    radio = scans.bluetooth == layer.bluetooth
-
-    def alike(among: Scans, emitters: Bools, counted: Bools, party: Ints) -> Lookalikes:
-        readings = among.readings.where(emitters[among.readings.emitter] & counted[among.readings.row])
-        return lookalikes(readings, len(emitters), layer.settings["memory_ms"], [party])[0]
-
-    survey, sound, group = Labels(old.corrected_xy, old.corrected_floor), old.weight > 0, groups(old.scans)
-    likeness = Likeness.measured(alike(old.scans, stable & radio, sound, group), survey, 1.0 * sound)
-    both, party = Scans.join([old.scans, scans]), np.append(group, np.full(len(scans), -1))
-    to_survey = likeness.links(alike(both, stable & radio, np.append(sound, crowd.open), party))
-    to_survey = to_survey[np.arange(first, len(both))]
-    among = likeness.links(alike(scans, radio, crowd.open, crowd.source))
-
+def grown(old: Samples, crowd: Crowd, found: Placed, kinship: Kinship, knows_north: bool) -> Grown:
+    """The graph's places are the old samples, which stay put, and then the crowd's scans."""
+    scans, first = crowd.scans, len(old.scans)
     start = Labels(np.nan_to_num(found.xy), found.floor).where(scans.labelled, Labels(scans.xy, scans.floor))
-    doubt_m = np.where(scans.labelled, _LABEL_M, np.where(to_survey.present[:, 0], to_survey.scale_m[:, 0], 1e3))
     chains = [rows[~scans.labelled[rows]] for rows in crowd.in_time_order()]
     chains = [rows for rows in chains if len(rows) > 1 and np.isfinite(found.reckoned[rows]).all()]
     before, after = (np.concatenate([np.empty(0, int), *(rows[part] for rows in chains)]) for part in np.s_[:-1, 1:])
+    ties = Ties.join(Ties.of(kinship.to_survey, first, 0), Ties.of(kinship.among, first, first))
     graph = Graph(
-        Labels(np.vstack([survey.xy, start.xy]), np.append(survey.floor, start.floor)),
-        np.append(np.full(first, _LABEL_M), doubt_m),
+        Labels(np.vstack([old.corrected_xy, start.xy]), np.append(old.corrected_floor, start.floor)),
+        np.append(np.full(first, _LABEL_M), np.where(scans.labelled, _LABEL_M, kinship.doubt_m)),
         Legs(first + before, first + after, found.reckoned[after] - found.reckoned[before], crowd.source[before]),
-        Ties.join(Ties.of(to_survey, first, 0), Ties.of(among, first, first)),
+        ties.where(np.append(np.ones(first, bool), crowd.open)[ties.other]),
+        kinship.tightest_m,
     )
-    labels, slack_m = graph.solved(radio_map.gait.learnt)
-    labels = labels[np.arange(first, len(both))]
+    labels, slack_m = graph.solved(knows_north)
+    labels, slack = labels[first + np.arange(len(scans))], slack_m[first:] / kinship.tightest_m
     # A scan of the other radio, with no steps to tie it, has only its own fix to go by.
-    unlinked = (doubt_m == 1e3) & ~np.isin(np.arange(len(scans)), [before, after])
-    tightest_m = np.hypot(likeness.typical_m[-1] / 1.3, 2)
-    other_radio = scans.readings.reduce(np.maximum, radio[scans.readings.emitter]) == 0
-    slack = np.where(unlinked & other_radio, 2, slack_m[first:] / tightest_m)
-    gap_m = KDTree(stacked(survey.xy, survey.floor)[sound]).query(stacked(labels.xy, labels.floor))[0]
-    return Grown(labels, slack, crowd.open & (gap_m < _ON_SURVEY_M))
+    slack[kinship.other_radio & np.isnan(found.reckoned)] = 1
+    surveyed = KDTree(stacked(old.corrected_xy, old.corrected_floor)[old.weight > 0])
+    near = np.asarray(surveyed.query(stacked(labels.xy, labels.floor))[0]) < _ON_SURVEY_M
+    on_survey = near & (kinship.familiar | kinship.other_radio | scans.labelled)
+    return Grown(labels, slack, on_survey, np.isfinite(found.xy[:, 0]) | scans.labelled)

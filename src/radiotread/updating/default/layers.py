@@ -18,7 +18,9 @@ def rebuilt(layer: Layer, samples: Samples, wanted: Bools) -> Layer | None:
     scans = scans.with_emitters(wanted & (scans.bluetooth == layer.bluetooth) & (hearings > 1))
     if not len(rows := np.flatnonzero(counted & (scans.readings.counts > 0))):
         return None
-    evidence = Evidence(scans.readings, len(scans.emitters), samples.corrected_xy, samples.corrected_floor, samples.weight)[rows]
+    evidence = Evidence(
+        scans.readings, len(scans.emitters), samples.corrected_xy, samples.corrected_floor, samples.weight
+    )[rows]
     readings = evidence.readings.shifted(-device_gains(evidence, codes(scans.device[rows])))
     grid = Grid.suiting(evidence.xy, evidence.floor)
     model = build(replace(evidence, readings=readings), grid, Settings.from_flat(layer.settings))

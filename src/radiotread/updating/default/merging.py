@@ -17,9 +17,9 @@ _MOST_PLACED, _MOST_SURVEYED, _MOST_FROM_ONE = 8, 60, 3  # samples in a cell
 _DONOR_M = (4.0, 15.0)
 
 
-def merged(old: Samples, new: Samples, source: Ints, change: Changes, arrived: Bools) -> Samples:
+def merged(old: Samples, new: Samples, source: Ints, change: Changes) -> Samples:
     """No one source fills a cell, and newer samples push out older ones of their own kind."""
-    old = _renewed(old, new, change.gone, change.moved | arrived, change.power_db)
+    old = _renewed(old, new, change.gone, change.moved | change.doubted | change.new, change.power_db)
     both = _appended(old, _picked(new, new.surveyed | _last_few(new, source, _MOST_FROM_ONE)))
     return _picked(both, _last_few(both, both.surveyed, np.where(both.surveyed, _MOST_SURVEYED, _MOST_PLACED)))
 
@@ -45,13 +45,18 @@ def _renewed(old: Samples, new: Samples, gone: Bools, fresh: Bools, power_db: Fl
     parts = [(readings.row, readings.emitter, louder, readings.age_ms)]
     for bluetooth in (False, True):
         radio = scans.bluetooth == bluetooth
-        takers, givers = (np.flatnonzero(s.scans.readings.reduce(np.maximum, radio[s.scans.readings.emitter]) * s.weight) for s in (old, new))
+        takers, givers = (np.flatnonzero(each.scans.hearing(radio) & (each.weight > 0)) for each in (old, new))
         if len(takers) and len(givers) and (fresh & radio).any():
             heard = new.scans.readings.emitter[radio[new.scans.readings.emitter]]
             # The more of the air is fresh, the less an old sample is worth without it.
             reach_m = np.interp(fresh[heard].mean(), [0, 0.5], _DONOR_M)
             tree = KDTree(stacked(new.corrected_xy, new.corrected_floor)[givers])
-            away_m, giver = map(np.asarray, tree.query(stacked(old.corrected_xy, old.corrected_floor)[takers], [1, 2, 3], distance_upper_bound=reach_m))
+            away_m, giver = map(
+                np.asarray,
+                tree.query(
+                    stacked(old.corrected_xy, old.corrected_floor)[takers], [1, 2, 3], distance_upper_bound=reach_m
+                ),
+            )
             # Samples at one place take turns among the nearest few, so that they do not all copy one scan's noise.
             turn = np.arange(len(takers)) % np.maximum((away_m <= away_m[:, :1] + 1).sum(1), 1)
             near = np.isfinite(away_m[:, 0])
@@ -65,8 +70,7 @@ def _renewed(old: Samples, new: Samples, gone: Bools, fresh: Bools, power_db: Fl
 def _last_few(samples: Samples, party: Ints, most: Ints | int) -> Bools:
     """Which samples stay if each cell keeps, of each party and radio, only the last few."""
     scans = samples.scans
-    radio = scans.readings.reduce(np.maximum, scans.bluetooth[scans.readings.emitter])
-    cell = codes(party, radio, samples.corrected_floor, *(samples.corrected_xy // _CELL_M).T)
+    cell = codes(party, scans.hearing(scans.bluetooth), samples.corrected_floor, *(samples.corrected_xy // _CELL_M).T)
     order = np.argsort(cell, kind="stable")
     later = np.empty(len(cell), np.int64)
     later[order] = np.cumsum(np.bincount(cell))[cell[order]] - 1 - np.arange(len(cell))

@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, lengths
+from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Walk
+from radiotread.fitting.default.repair import repair
 from radiotread.locating import locate
 from radiotread.motion.strides import strides_of
-from radiotread.radio_map import RadioMap
+from radiotread.radio_map import Layer, RadioMap, Samples
 from radiotread.tracking import track
 from radiotread.updating.default.crowd import Crowd
+from radiotread.updating.default.layers import rebuilt
 
 _LINKED_MS = 15_000  # scans farther apart than this, with no steps between, are placed one by one
+_UNMATCHED = "it matches nothing on the map"
 _LEAST_WALK_M = 3.0
 _TELLING_M = 1.5  # times the typical error: a shorter walk cannot show which way it points
 _MOST_TURN = np.radians(50)
@@ -29,12 +33,27 @@ class Placed:
     reckoned: Floats
 
 
-def placed(radio_map: RadioMap, crowd: Crowd) -> Placed:
-    """`radio_map` holds only the emitters that are not under suspicion."""
+def without_wrong_labels(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools) -> Crowd:
+    """New labels are judged as a survey's are. A scan that loses its label is placed like the others."""
+    rows = np.flatnonzero(crowd.open & crowd.scans.labelled & crowd.scans.hearing(stable))
+    if not len(rows):
+        return crowd
+    believed = replace(old.scans, xy=old.corrected_xy, floor=old.corrected_floor)
+    believed = believed[(old.weight > 0) & believed.hearing(stable)]
+    both = Scans.join([believed, crowd.scans[rows]]).with_emitters(stable)
+    xy = crowd.scans.xy.copy()
+    xy[rows[repair(both, radio_map.layers[0].settings["memory_ms"]).reliability[len(believed) :] < 0.5]] = np.nan
+    return replace(crowd, scans=replace(crowd.scans, xy=xy))
+
+
+def placed(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools, familiar: Bools) -> Placed:
+    """Only `familiar` scans can show that a walk is wrong: the fixes of the others are themselves in doubt."""
     scans = crowd.scans
-    if not radio_map.layers:
-        crowd.refuse(~scans.labelled, "it matches nothing on the map")
+    layers = tuple(_lenient(rest) for layer in radio_map.layers if (rest := rebuilt(layer, old, stable)))
+    if not layers:
+        crowd.refuse(~scans.labelled, _UNMATCHED)
         return Placed(scans.xy, scans.floor, np.zeros(len(scans)), np.full(len(scans), np.nan + 0j))
+    radio_map = replace(radio_map, layers=layers)
     single = locate(radio_map, scans)
     found = Placed(single.xy.copy(), single.floor.copy(), single.radius_m.copy(), np.full(len(scans), np.nan + 0j))
     for rows in crowd.in_time_order():
@@ -54,12 +73,23 @@ def placed(radio_map: RadioMap, crowd: Crowd) -> Placed:
         found.xy[rows], found.floor[rows], found.radius_m[rows] = fixes.xy[at], fixes.floor[at], fixes.radius_m[at]
         if stepped:
             found.reckoned[rows] = np.interp(time_ms, strides.time_ms, np.cumsum(moves))
-    crowd.refuse(~scans.labelled & np.isnan(found.xy[:, 0]), "it matches nothing on the map")
-    _check_headings(radio_map, crowd, found, single.xy)
-    apart_m = lengths(single.xy - found.xy) - single.radius_m - found.radius_m
+    crowd.refuse(~scans.labelled & np.isnan(found.xy[:, 0]), _UNMATCHED)
+    telling_xy = np.where(familiar[:, None], single.xy, np.nan)
+    _check_headings(radio_map, crowd, found, telling_xy)
+    apart_m = lengths(telling_xy - found.xy) - single.radius_m - found.radius_m
     crowd.refuse(_in_stretches(crowd, apart_m > 0) & ~scans.labelled, "its steps and its signals disagree")
-    crowd.refuse(_in_stretches(crowd, _misses_anchor(radio_map, crowd, found)), "it misses an anchor that it heard up close")
-    return replace(found, xy=np.where(crowd.open[:, None], found.xy, np.nan))
+    crowd.refuse(
+        _in_stretches(crowd, _misses_anchor(radio_map, crowd, found)), "it misses an anchor that it heard up close"
+    )
+    return found
+
+
+def _lenient(layer: Layer) -> Layer:
+    """With most emitters set aside, a scan from this very building can look foreign."""
+    calibration = layer.calibration
+    return replace(
+        layer, calibration=replace(calibration, least_match=calibration.least_match / 2, least_known_share=0.02)
+    )
 
 
 def _check_headings(radio_map: RadioMap, crowd: Crowd, found: Placed, single_xy: Floats) -> None:

@@ -43,7 +43,13 @@ class Pairs:
             presence[:, known], level[:, known] = tile.presence[:, within].T, tile.level[:, within].T
             nearby[:, known] = tile.presence.max(1)
             i, j = np.nonzero((freshness > 0) | (presence > 0.2))
-            parts.append((rows[i], emitters[j], *(table[i, j] for table in (freshness, rss_dbm, presence, nearby, level + FAINT_DBM))))
+            parts.append(
+                (
+                    rows[i],
+                    emitters[j],
+                    *(table[i, j] for table in (freshness, rss_dbm, presence, nearby, level + FAINT_DBM)),
+                )
+            )
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -85,4 +91,3 @@ class Tally:
         voters = np.bincount(np.unique((voter * size + emitter)[audible | (loud > 0)]) % size, minlength=size)
         expected = summed(pairs.presence * audible)
         return cls(gain_db, expected, compared, summed(loud), summed(stray), excess_db, scatter_db, voters)
-

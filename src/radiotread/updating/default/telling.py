@@ -1,45 +1,54 @@
 """An update's report: which emitters changed, and where."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Bools, Floats, Texts, codes, members
-from radiotread.fitting.default.grid import stacked
-from radiotread.fitting.default.links import Labels
+from radiotread.core.arrays import Bools, Floats, Ints, codes, members
+from radiotread.core.scans import Scans
+from radiotread.fitting.groups import groups
 from radiotread.radio_map import Samples
-from radiotread.updating.default.changes import Changes
+from radiotread.updating.default.changes import Changes, hearers
 from radiotread.updating.default.crowd import Crowd
-from radiotread.updating.report import EmitterChange, Patch
+from radiotread.updating.default.growing import Grown
+from radiotread.updating.report import EmitterChange, Patch, Report
 
 _PATCH_M = 6.0
-STALE_SHARE = 0.15  # of the readings
+_STALE_SHARE = 0.15  # of the readings
+_WELL_KNOWN = 3  # groups of samples
 
 
-def emitter_changes(names: Texts, change: Changes, new: Bools) -> tuple[EmitterChange, ...]:
-    louder = np.flatnonzero(change.power_db)
-    return (
-        *(EmitterChange(name, "new") for name in names[new]),
+def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> Report:
+    # An emitter that the old map barely knew is learnt afresh like any other, but that is no news about the building.
+    known = hearers(old.scans.readings, groups(old.scans), len(old.scans.emitters)) >= _WELL_KNOWN
+    moved, louder, names = change.moved & known, (change.power_db != 0) & known, old.scans.emitters
+    emitters = (
+        *(EmitterChange(name, "new") for name in names[change.new]),
         *(EmitterChange(name, "gone") for name in names[change.gone]),
-        *(EmitterChange(name, "moved") for name in names[change.moved]),
-        *(EmitterChange(names[i], "power", round(float(change.power_db[i]), 1)) for i in louder),
+        *(EmitterChange(name, "moved") for name in names[moved]),
+        *(EmitterChange(names[i], "power", round(float(change.power_db[i]), 1)) for i in np.flatnonzero(louder)),
     )
+    wrong = _share(crowd.scans, moved | louder | change.new) + _share(old.scans, change.gone).mean()
+    judged = crowd.open & at.on_survey
+    stale = bool(judged.any() and wrong[judged].mean() > _STALE_SHARE)
+    return Report(crowd.reported(), emitters, _patches(crowd, at, wrong), stale)
 
 
-def patches(old: Samples, crowd: Crowd, at: Labels, placed: Bools, changed_share: Floats) -> tuple[Patch, ...]:
-    """`changed_share` is, for each of the crowd's scans, the share of its readings that the old map had wrong."""
-    rows = np.flatnonzero(placed)
-    square = at.xy[rows] // _PATCH_M
-    tree = KDTree(stacked(old.corrected_xy, old.corrected_floor)[old.weight > 0])
-    beyond = np.asarray(tree.query(stacked(at.xy[rows], at.floor[rows]))[0]) > _PATCH_M / 2
+def _share(scans: Scans, emitters: Bools) -> Floats:
+    readings = scans.readings
+    share: Floats = readings.reduce(np.add, 1.0 * emitters[readings.emitter]) / np.maximum(readings.counts, 1)
+    return share
 
-    def patch(group: Floats) -> Patch:
-        used = group[crowd.open[rows[group]]]
-        x_m, y_m = ((square[group[0]] + 0.5) * _PATCH_M).tolist()
-        place = x_m, y_m, int(at.floor[rows[group[0]]]), _PATCH_M
+
+def _patches(crowd: Crowd, at: Grown, wrong: Floats) -> tuple[Patch, ...]:
+    square = at.labels.xy // _PATCH_M
+
+    def patch(rows: Ints) -> Patch:
+        x_m, y_m = ((square[rows[0]] + 0.5) * _PATCH_M).tolist()
+        place, used = (x_m, y_m, int(at.labels.floor[rows[0]]), _PATCH_M), rows[crowd.open[rows]]
         if not len(used):
             return Patch(*place, "held")
-        if beyond[used].mean() > 0.5:
+        if at.on_survey[used].mean() < 0.5:
             return Patch(*place, "grown")
-        return Patch(*place, "changed" if changed_share[rows[used]].mean() > STALE_SHARE else "refreshed")
+        return Patch(*place, "changed" if wrong[used].mean() > _STALE_SHARE else "refreshed")
 
-    return tuple(map(patch, members(codes(at.floor[rows], *square.T))))
+    rows = np.flatnonzero(at.placed)
+    return tuple(patch(rows[group]) for group in members(codes(at.labels.floor[rows], *square[rows].T)))

@@ -1,0 +1,54 @@
+"""How like the survey, and like each other, the new scans sound."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from radiotread.core.arrays import Bools, Floats, Ints
+from radiotread.core.scans import Scans
+from radiotread.fitting.default.links import Labels, Likeness, Links
+from radiotread.fitting.default.lookalikes import Lookalikes, lookalikes
+from radiotread.fitting.groups import groups
+from radiotread.radio_map import Layer, Samples
+from radiotread.updating.default.crowd import Crowd
+
+UNRELATED_M = 1e3
+_FAMILIAR = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Kinship:
+    """Links from each new scan, by the map's first radio. `tightest_m` is the scale of the closest link there is."""
+
+    to_survey: Links
+    among: Links
+    tightest_m: float
+    other_radio: Bools
+
+    @classmethod
+    def of(cls, layer: Layer, old: Samples, crowd: Crowd, stable: Bools) -> Self:
+        """Old and new are compared by the stable emitters, and new with new by all."""
+        scans, first = crowd.scans, len(old.scans)
+        radio = scans.bluetooth == layer.bluetooth
+
+        def alike(among: Scans, emitters: Bools, counted: Bools, party: Ints) -> Lookalikes:
+            readings = among.readings.where(emitters[among.readings.emitter] & counted[among.readings.row])
+            return lookalikes(readings, len(emitters), layer.settings["memory_ms"], [party])[0]
+
+        survey, sound, group = Labels(old.corrected_xy, old.corrected_floor), old.weight > 0, groups(old.scans)
+        likeness = Likeness.measured(alike(old.scans, stable & radio, sound, group), survey, 1.0 * sound)
+        both, party = Scans.join([old.scans, scans]), np.append(group, np.full(len(scans), -1))
+        to_survey = likeness.links(alike(both, stable & radio, np.append(sound, crowd.open), party))
+        among = likeness.links(alike(scans, radio, crowd.open, crowd.source))
+        tightest_m = float(likeness.scale_m(likeness.cosine).min())
+        return cls(to_survey[np.arange(first, len(both))], among, tightest_m, ~scans.hearing(radio))
+
+    @property
+    def doubt_m(self) -> Floats:
+        """How far from the survey each scan sounds."""
+        return np.where(self.to_survey.present[:, 0], self.to_survey.scale_m[:, 0], UNRELATED_M)
+
+    @property
+    def familiar(self) -> Bools:
+        return self.doubt_m < _FAMILIAR * self.tightest_m
