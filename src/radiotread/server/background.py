@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from sqlalchemy import Engine
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError
 
 from radiotread.core import limits as reading_limits
 from radiotread.server import limits
@@ -76,7 +76,7 @@ def _work(database: str, job: jobs.Claim) -> None:
     try:
         with suppress(Conflict):
             _with_engine(database, learn, job)
-    except SQLAlchemyError:
+    except OperationalError:  # a full disk or a lost connection, and no fault of the job
         sys.exit(_TRY_AGAIN)
 
 
