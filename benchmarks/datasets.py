@@ -1,12 +1,15 @@
 """The public data sets that several benchmarks use."""
 
 import json
+import zlib
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import shapely
 
+from radiotread import Walk, from_records, read, read_walks
+from radiotread.core.walk import gathered
 from radiotread.core.emitters import normalised
 from radiotread.core.frames import Frame
 from radiotread.core.readings import Readings
@@ -64,3 +67,48 @@ def museum_venue(folder: Path) -> Venue:
     for name, level, xy in zip(beacons["bleID"], beacons["floor"], frame.to_metres(lat, lon), strict=True):
         floors[level].anchors[name.replace("BLE", "be:ac:20:23:00:0")] = xy
     return Venue(tuple(floors.values()), frame)
+
+
+def mall(folder: Path) -> tuple[list[Walk], list[Walk]]:
+    """Four fifths of the walks, and the rest. A walk's name decides which it is in."""
+    walks = read_walks(folder)
+    return [walk for walk in walks if fifth(walk)], [walk for walk in walks if not fifth(walk)]
+
+
+def fifth(walk: Walk) -> int:
+    return zlib.crc32(walk.walk_id.encode()) % 5
+
+
+def wifi(walks: list[Walk]) -> Scans:
+    """The labelled Wi-Fi scans."""
+    scans = gathered(walks)[0]
+    scans = scans.with_emitters(~scans.bluetooth)
+    return scans[scans.labelled & (scans.readings.counts > 0)]
+
+
+def uji(folder: Path) -> tuple[Scans, Scans]:
+    survey, test = (read(folder / f"{part}Data.csv") for part in ("training", "validation"))
+    return survey[survey.readings.counts > 0], test
+
+
+def minho(folder: Path) -> dict[str, Scans]:
+    """Each survey, by its date."""
+
+    def survey(day: Path) -> Scans:
+        lines, places, stamps = (
+            (day / f"{name}.csv").read_text().splitlines() for name in ("rssis", "coordinates", "timestamps")
+        )
+        times_ms = pl.Series(stamps).str.to_datetime("%Y%m%d%H%M%S%3f").dt.epoch("ms")
+        return from_records(
+            {
+                "wifi": {
+                    f"ap{name}": float(dbm) for name, dbm in (pair.split(":") for pair in line.split(",") if pair)
+                },
+                "x_m": float(place.split(",")[0]),
+                "y_m": float(place.split(",")[1]),
+                "time_ms": time_ms,
+            }
+            for line, place, time_ms in zip(lines, places, times_ms, strict=True)
+        )
+
+    return {day.name: survey(day) for day in sorted(folder.glob("data/site_surveys/*"))}

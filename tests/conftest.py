@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import radiotread
@@ -93,3 +94,18 @@ def postgres(require):
         cluster.start()
         yield cluster
         cluster.crash()
+
+
+@pytest.fixture(scope="session")
+def office():
+    """A simulated building of two floors, a rightly labelled survey, its map, test scans, and a way to score on them."""
+    building = simulation.Building.random(floors=2, emitters_per_floor=20, seed=3)
+    survey, test = simulation.walked_survey(building, 40), simulation.walked_survey(building, 16, seed=1)
+
+    def error_m(radio_map, scans=test):
+        """A missed floor costs 15 m, and no fix 20 m."""
+        fixes = radiotread.locate(radio_map, scans)
+        return np.nan_to_num(np.hypot(*(fixes.xy - scans.xy).T) + 15 * abs(fixes.floor - scans.floor), nan=20).mean()
+
+    radio_map = radiotread.fit(survey, building.venue)
+    return SimpleNamespace(building=building, survey=survey, test=test, radio_map=radio_map, error_m=error_m)

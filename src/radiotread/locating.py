@@ -104,6 +104,8 @@ def known_readings(layer: Layer, scans: Scans) -> tuple[Readings, Ints]:
 def named(radio_map: RadioMap, answer: Answer, keys: dict[str, Texts | Floats]) -> Fixes:
     verdict, xy, floor, radius_m, floor_probability = answer
     room, building = radio_map.rooms.at(xy, floor), radio_map.buildings.at(xy, floor)
+    if radio_map.leeway:
+        radius_m = np.hypot(radius_m, radio_map.leeway.at(xy, floor))
     if (missing := verdict != Verdict.FOUND).any():
         xy[missing] = radius_m[missing] = floor_probability[missing] = np.nan
         room[missing] = building[missing] = ""

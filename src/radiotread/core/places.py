@@ -1,4 +1,4 @@
-"""The names of the rooms and buildings that positions fall in."""
+"""What a map knows of the places that positions fall in."""
 
 from dataclasses import dataclass
 
@@ -21,10 +21,27 @@ class Places:
     def at(self, xy: Floats, floor: Ints) -> Texts:
         if not len(self.keys):
             return self.names.repeat(len(xy))
-        keys = cell_keys(xy - self.origin, floor)
-        found = np.minimum(self.keys.searchsorted(keys), len(self.keys) - 1)
-        names: Texts = self.names[self.numbers[found] * (self.keys[found] == keys)]
+        names: Texts = self.names[_looked_up(self.keys, self.numbers, xy - self.origin, floor)]
         return names
+
+
+@dataclass(frozen=True, eq=False)
+class Leeway:
+    """A sparse raster of how far the map itself may be misplaced, where an update rather than a survey placed it."""
+
+    origin: Floats
+    keys: Ints
+    metres: Floats
+
+    def at(self, xy: Floats, floor: Ints) -> Floats:
+        return _looked_up(self.keys, self.metres, xy - self.origin, floor)
+
+
+def _looked_up(keys: Ints, values: Floats, xy: Floats, floor: Ints) -> Floats:
+    wanted = cell_keys(xy, floor)
+    found = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    there: Floats = values[found] * (keys[found] == wanted)
+    return there
 
 
 def cell_keys(xy: Floats, floor: Ints) -> Ints:

@@ -48,7 +48,9 @@ def fit(
     survey, notes = screened(scans, only, ignore)
     venue = venue.in_frame(survey.frame) if venue else Venue(frame=survey.frame)
     size = len(survey)
-    samples = Samples(survey, np.zeros(size), survey.xy.copy(), survey.floor.copy(), np.zeros(size), np.ones(size, bool))
+    samples = Samples(
+        survey, np.zeros(size), survey.xy.copy(), survey.floor.copy(), np.zeros(size), np.ones(size, bool)
+    )
     order = canonical_order(survey)
     layers: list[Layer] = []
     # Wi-Fi comes last, so that its verdict on a label stands where a scan has both radios.

@@ -9,7 +9,7 @@ from radiotread.core.places import CELL_M, Places, cell_keys
 from radiotread.core.venue import Venue
 from radiotread.fitting.default.grid import Grid
 
-_REACH_M = 6.0
+REACH_M = 6.0
 _VOTERS = 9
 
 
@@ -20,7 +20,7 @@ def places(xy: Floats, floor: Ints, names: Texts, venue: Venue) -> Places:
     for level in np.unique(floor).tolist():
         rows, rooms = np.flatnonzero(floor == level), venue.floor(level).rooms
         if rooms or (names[rows] != "").any():
-            cells = Grid(origin, CELL_M, _REACH_M).cells(xy[rows])
+            cells = Grid(origin, CELL_M, REACH_M).cells(xy[rows])
             keys.append(cell_keys(cells - origin, np.full(len(cells), level)))
             found.append(rooms_at(cells, rooms) if rooms else _voted(cells, xy[rows], names[rows]))
     key, name = np.concatenate(keys), np.concatenate(found)

@@ -36,7 +36,7 @@ def strength(rss_dbm: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """What the cues need of each reading, and of each scan."""
+    """What the cues need of each reading, and of each scan. No scan may be empty."""
 
     readings: Readings
     freshness: Floats
@@ -49,7 +49,7 @@ class Features:
         # That an emitter was heard stays true for longer than how loud it was.
         pattern = strength(readings.rss_dbm) * freshness * freshness * emphasis.take(readings.emitter)
         # Half-way to unit length: a loud phone is mostly evened out, and a loud place still shows.
-        length = np.sqrt(np.sqrt(readings.reduce(np.add, pattern * pattern, 1.0)))
+        length = np.sqrt(np.sqrt(np.add.reduceat(pattern * pattern, readings.offsets[:-1])))
         return cls(readings, freshness, pattern / readings.spread(length), length)
 
     @cached_property
@@ -57,12 +57,12 @@ class Features:
         return self.freshness * (self.readings.rss_dbm - FAINT_DBM)
 
     @cached_property
-    def level_sum(self) -> Floats:
-        return self.readings.reduce(np.add, self.level)
-
-    @cached_property
-    def count(self) -> Floats:
-        return self.readings.reduce(np.add, self.freshness) + 1e-3
+    def totals(self) -> Floats:
+        """For each scan: 1 / pattern_length, and the sums of freshness and level."""
+        starts = self.readings.offsets[:-1]
+        return np.array(
+            [1 / self.pattern_length, *(np.add.reduceat(each, starts) for each in (self.freshness, self.level))]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,53 +80,60 @@ class Tile:
 
     def slots(self, emitters: int) -> Ints:
         """The table row of every emitter in the map; one past the end for those not heard here."""
-        slots = np.full(emitters, len(self.emitters), np.int32)
+        slots = np.full(emitters, len(self.emitters), np.intp)
         slots[self.emitters] = np.arange(len(self.emitters))
         return slots
 
 
+class Scored(NamedTuple):
+    cells: Floats  # (scans, cells) log-likelihoods, up to a constant for each scan
+    best: Floats  # (scans, 3) at the best cell: its score, the cosine of the patterns, and the scan's gain in dB
+
+
 class Scorer:
-    """A tile with a blend folded into its tables, so that a batch of scans costs a few matrix products."""
+    """A tile with a blend folded into its tables, so that a batch of scans costs three matrix products."""
 
     def __init__(self, tile: Tile, blend: Blend, emitters: int) -> None:
         self.slots, self.width = tile.slots(emitters), len(tile.emitters) + 1
-        self.blend, self.energy = blend, tile.energy
+        pattern, presence, level = map(_with_blank_row, (tile.pattern, tile.presence, tile.level))
         self.inverse_length = 1 / np.sqrt(tile.energy)
+        self.direction = _PATTERN_SHARPNESS * blend.direction * self.inverse_length
+        self.distance, self.half_energy = _PATTERN_SHARPNESS * blend.distance, tile.energy / 2
         # A cell that few samples pin down has a dull pattern, which can match nothing closely.
         self.allowance = _ALLOWANCE * _PATTERN_SHARPNESS * (blend.direction + blend.distance) * tile.variance
-        self.pattern = _with_blank_row(tile.pattern)
-        presence, self.level = _with_blank_row(tile.presence), _with_blank_row(tile.level)
         # Which emitters are heard counts, and not how many: that depends on the phone.
-        self.per_reading = blend.presence * np.log1p(presence / _STRAY)
-        self.crowding = blend.presence * np.log(presence.sum(0) + 2)
-        self.per_reading -= blend.level / (2 * _LEVEL_VARIANCE) * self.level**2
-
-    def scores(self, features: Features, rows: Ints, picked: Ints) -> tuple[Floats, Floats]:
-        """(scans, cells) log-likelihoods, up to a constant for each scan, and how many dB each scan reads above its
-        best cell. `picked` are the readings of `rows`."""
-        blend, readings, size = self.blend, features.readings, len(rows) * self.width
-        places = np.arange(0, size, self.width).repeat(readings.counts[rows])
-        places += self.slots.take(readings.emitter.take(picked))
-
-        def dense(values: Floats) -> Floats:
-            matrix = np.zeros(size, np.float32)
-            matrix[places] = values.take(picked)
-            return matrix.reshape(len(rows), -1)
-
-        inverse = 1 / features.pattern_length[rows, None]
-        product = dense(features.pattern) @ self.pattern
-        scores: Floats = product * (blend.direction * self.inverse_length + blend.distance * inverse)
-        scores -= (blend.distance / 2 * inverse) * self.energy
-        scores *= _PATTERN_SHARPNESS * inverse
-        freshness, count = dense(features.freshness), features.count[rows, None]
-        gain_db = (features.level_sum[rows, None] - freshness @ self.level) / count
-        levels = freshness @ self.per_reading - count * self.crowding
-        levels += blend.level / _LEVEL_VARIANCE * (dense(features.level) @ self.level)
+        heard = np.log((presence + _STRAY) / (_STRAY * (presence.sum(0) + 2)))
+        self.level_weight = blend.level / _LEVEL_VARIANCE
+        self.pattern, self.level = pattern, level
+        self.per_reading = blend.presence * heard - self.level_weight / 2 * level**2
+        self.stray = self.per_reading[-1].copy()
+        self.per_reading -= self.stray
         # The level cue forgives a phone's gain, and the gain cue charges for it again.
-        levels += (blend.level - blend.gain) / (2 * _LEVEL_VARIANCE) * count * gain_db**2
-        # Readings of one scan are far from independent.
-        scores += levels / np.sqrt(count) + self.allowance
-        return scores, gain_db[np.arange(len(rows)), scores.argmax(1)]
+        self.gain_weight = (blend.level - blend.gain) / (2 * _LEVEL_VARIANCE)
+
+    def scored(self, features: Features, rows: Ints, picked: Ints | slice) -> Scored:
+        """`picked` are the readings of `rows`."""
+        readings, size = features.readings, len(rows)
+        places = self.slots.take(readings.emitter[picked])
+        if size > 1:
+            places = places + np.arange(0, size * self.width, self.width).repeat(readings.counts[rows])
+        dense = np.zeros((3, size * self.width), np.float32)
+        for matrix, values in zip(dense, (features.pattern, features.freshness, features.level), strict=True):
+            matrix[places] = values[picked]
+        dense = dense.reshape(3 * size, -1)
+        product, levels = dense[:size] @ self.pattern, dense[size:] @ self.level
+        inverse, count, level_sum = features.totals[:, rows, None]
+
+        gain_db = (level_sum - levels[:size]) / count
+        cells = dense[size : 2 * size] @ self.per_reading + self.level_weight * levels[size:]
+        cells += count * (self.stray + self.gain_weight * gain_db**2)
+        cells /= np.sqrt(count)  # readings of one scan are far from independent
+        cells += inverse * (product * self.direction + self.distance * inverse * (product - self.half_energy))
+        cells += self.allowance
+        at = np.arange(size), cells.argmax(1)
+        return Scored(
+            cells, np.array([cells[at], product[at] * self.inverse_length[at[1]] * inverse[:, 0], gain_db[at]]).T
+        )
 
 
 def _with_blank_row(table: Floats) -> Floats:

@@ -1,12 +1,13 @@
 """The default model: signal fields on a grid, searched coarse to fine."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from radiotread.core.arrays import Floats, Ints, members, ranges
+from radiotread.core.arrays import Bools, Floats, Ints, members, ranges
 from radiotread.core.model import Estimates
 from radiotread.core.readings import Readings
 from radiotread.models.cues import FAINT_DBM, Blend, Features, Scorer, Tile
@@ -14,7 +15,7 @@ from radiotread.models.cues import FAINT_DBM, Blend, Features, Scorer, Tile
 TILE_CELLS = 96
 IMPOSSIBLE = -1e9
 _MOST_TILES = 6
-_RIVAL_SHARE = 0.75  # a tile is searched if its outline scores this share of the best
+_RIVAL_SHARE = 0.8  # a tile is searched if its outline scores this share of the best
 _TELLING_SHARE = 0.3  # the coarse search uses the readings with this share of the scan's strongest
 _ODD_GAIN_DB = 9.0
 _BATCH = 4096
@@ -25,7 +26,7 @@ class Scores(NamedTuple):
 
     tiles: Ints  # (scans, tiles)
     cells: Floats  # (scans, tiles, cells); IMPOSSIBLE where there is no cell or it was not searched
-    match: Floats
+    match: Floats  # the cosine of the scan's pattern and its best cell's
     gain_db: Floats  # how much higher than the map the scan reads at its best cell
 
 
@@ -71,16 +72,12 @@ class Fields:
         features = Features.of(readings, self.emphasis, self.memory_ms)
         tiles, bounds = self._shortlist(features)
         cells = np.full((*tiles.shape, TILE_CELLS), IMPOSSIBLE, np.float32)
-        gain_db = np.zeros(tiles.shape, np.float32)
-        row, rank = np.nonzero(bounds >= _RIVAL_SHARE * bounds[:, :1])
-        tile = tiles[row, rank]
-        for visits in members(tile):
-            rows, ranks = row[visits], rank[visits]
-            picked = ranges(readings.offsets[rows], readings.counts[rows])
-            found, gain_db[rows, ranks] = self._scorer(int(tile[visits[0]])).scores(features, rows, picked)
+        best = np.full((*tiles.shape, 3), IMPOSSIBLE, np.float32)
+        for tile, rows, ranks, picked in _visits(readings, tiles, bounds >= _RIVAL_SHARE * bounds[:, :1]):
+            found, best[rows, ranks] = self._scorer(tile).scored(features, rows, picked)
             cells[rows, ranks, : found.shape[1]] = found
-        best = cells.reshape(len(cells), -1).argmax(1) // TILE_CELLS
-        return Scores(tiles, cells, bounds[:, 0] / features.pattern_length, gain_db[np.arange(len(best)), best])
+        _, match, gain_db = best[np.arange(len(best)), best[..., 0].argmax(1)].T
+        return Scores(tiles, cells, match, gain_db)
 
     def _shortlist(self, features: Features) -> tuple[Ints, Floats]:
         """The best few tiles for each scan, by a cheap bound on how well any of their cells can match."""
@@ -142,3 +139,15 @@ class Fields:
         if tile not in self._scorers:
             self._scorers[tile] = Scorer(self.tiles[tile], self.blend, len(self.emphasis))
         return self._scorers[tile]
+
+
+def _visits(readings: Readings, tiles: Ints, searched: Bools) -> Iterator[tuple[int, Ints, Ints, Ints | slice]]:
+    """Each searched tile, the scans that search it, its rank for them, and their readings."""
+    row, rank = searched.nonzero()
+    tile = tiles[row, rank]
+    if len(readings) == 1:  # nothing to sort or gather
+        yield from ((number, row[:1], rank[i : i + 1], slice(None)) for i, number in enumerate(tile.tolist()))
+        return
+    for visits in members(tile):
+        rows = row[visits]
+        yield int(tile[visits[0]]), rows, rank[visits], ranges(readings.offsets[rows], readings.counts[rows])

@@ -11,7 +11,7 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame
 from radiotread.core.gait import Gait
 from radiotread.core.model import Model
-from radiotread.core.places import Places
+from radiotread.core.places import Leeway, Places
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
 from radiotread.radio_map import storage
@@ -72,6 +72,7 @@ class RadioMap:
     buildings: Places
     gait: Gait
     notes: tuple[str, ...] = ()
+    leeway: Leeway | None = None
     memory: object = None  # what the last update's method left for its next round
 
     @property

@@ -29,6 +29,7 @@ class Tracker:
     def __init__(self, radio_map: RadioMap, walk_id: str = "", method: str = "default") -> None:
         if method not in METHODS:
             raise RadiotreadError(f"there is no tracking method {method!r}: choose from {', '.join(METHODS)}")
+        radio_map.require_positions("tracking")
         if method == "kalman":
             from radiotread.tracking.kalman import Kalman  # it needs the fitting layer, which is slow to import
 
@@ -67,7 +68,7 @@ def track(radio_map: RadioMap, walks: Walk | Sequence[Walk], *, method: str = "d
         raise RadiotreadError("expected one walk or several: read them with radiotread.read_walks")
     tracks = []
     for number, walk in enumerate(walks):
-        if number % 50 == 0:
+        if number % 50 == 0 and len(walks) > 1:
             log.info("Tracking walk %d of %d", number + 1, len(walks))
         if live or method != "default":
             fixes = Tracker(radio_map, walk.walk_id, method).feed(walk.scans, walk.motion)

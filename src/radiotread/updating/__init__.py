@@ -16,6 +16,7 @@ def update(radio_map: RadioMap, data: Data, method: str = "default") -> Update:
     """A new map, and a report of what changed and what was refused. The given map stays as it is."""
     if method not in METHODS:
         raise RadiotreadError(f"there is no update method {method!r}: choose from {', '.join(METHODS)}")
+    radio_map.require_positions("an update")
     scans, walks = gathered(data)
     batch = Batch(scans.in_frame(radio_map.frame), [walk.in_frame(radio_map.frame) for walk in walks])
     updated: Update = import_module(f"radiotread.updating.{method}").updated(radio_map, batch)

@@ -19,14 +19,14 @@ _MOST_SITES = 500
 _LEAST_PRESENCE = 0.05
 _NOISE_RANK = 96
 _NOISE_SAMPLES = 4000
-_WHITENING = 3.0
+_WHITENING = 4.0
 
 
 @dataclass(frozen=True)
 class Settings:
     noise: float = 0.25  # a sample's variance over the field's; more gives smoother fields
     storey_m: float = 25.0  # how far apart floors count; past the margin they share nothing
-    memory_ms: float = 4500.0  # the age at which a reading counts 1/e
+    memory_ms: float = 4000.0  # the age at which a reading counts 1/e
     blend: Blend = field(default_factory=Blend)
 
     def flat(self) -> dict[str, float]:
@@ -131,10 +131,9 @@ def _noise_directions(evidence: Evidence, features: Features, tiles: list[Tile])
         tile = tiles[owner[cell[group[0]]]]
         residuals[np.ix_(group, tile.emitters)] -= tile.pattern[:, within[cell[group]]].T
     residuals *= np.sqrt(evidence.weight[rows, None]).astype(np.float32)
-    # Subspace iteration. It starts from mixtures of samples, not of emitters, so their order changes nothing.
+    # A randomised SVD. It starts from mixtures of samples, not of emitters, so their order changes nothing.
     span = np.random.default_rng(0).standard_normal((len(rows), min(_NOISE_RANK, *residuals.shape)), np.float32)
-    for _ in range(2):
-        span = linalg.qr(residuals @ (residuals.T @ span), mode="economic")[0]
+    span = linalg.qr(residuals @ (residuals.T @ span), mode="economic")[0]
     directions, singular, _ = linalg.svd(residuals.T @ span, full_matrices=False)
     variance = singular.astype(float) ** 2
     typical = (variance**2).sum() / (np.vdot(residuals, residuals) + 1e-12) + 1e-12

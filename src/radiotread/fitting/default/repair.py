@@ -42,6 +42,9 @@ def repair(survey: Scans, memory_ms: float) -> Repair:
     own = strain(other_walks, labels, trust)
     astray = (own > _ASTRAY / 2) & (paths.mean(own) > _ASTRAY) & (walk.max() >= 2)
     weight[astray] = 0
+    if (weight > 0).mean() < 1 / 3:
+        # With most labels against most others, nothing says which are right.
+        return Repair(given, np.ones(len(every)), np.full(len(every), 0.5))
 
     links = Likeness.measured(anyone, labels, weight).links(anyone)
     labels = labels.where((weight == 0) & (links.votes(weight).sum(1) > 0), links.consensus(labels, weight))

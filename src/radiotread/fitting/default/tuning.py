@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from radiotread.core.arrays import Bools, Floats, Ints, codes, lengths
 from radiotread.core.model import FLOOR_PENALTY_M, Estimates
@@ -14,17 +15,19 @@ from radiotread.fitting.default.kriging import Evidence, Settings, build
 from radiotread.models.cues import Blend
 from radiotread.models.fields import Fields
 
-_MOST_JUDGES = 2500
+_MOST_JUDGES = 5000
+_MOST_SAMPLES, _MOST_IN_A_CELL, _DISTRICTS = 25_000, 40, 5
 _COVERED_M, _REACHED_M = 6.0, 15.0
 # The share of error that a cue must save to stray a factor of e from its default. Few places can be fitted by chance.
-_CAUTION, _CAUTION_BY_PLACES = 0.002, 0.6
-_SETTING_CAUTION = 3.0  # times that, for any other setting
+_CAUTION, _CAUTION_BY_PLACES = 0.004, 0.6
+_SETTING_CAUTION = 2.0  # times that, for any other setting
 
 
 def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid) -> tuple[Settings, Estimates]:
     """The settings that place held-out samples best, and where they place them (NaN for those not tried)."""
     settings, held_out = Settings(), Estimates.blank(len(fold))
-    panels = _panels(evidence, as_read, fold)
+    rows = _sampled(evidence, grid)
+    panels = _panels(evidence[rows], as_read[rows], fold[rows])
     if not panels:
         return settings, held_out
     best = _Trial(panels, grid, settings)
@@ -42,8 +45,20 @@ def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid) -> tupl
                 best = rival
                 break
     for panel, fields in zip(panels, best.fields, strict=True):
-        held_out.fill(panel.rows, replace(fields, blend=best.settings.blend).estimate(panel.judges.readings))
+        held_out.fill(rows[panel.rows], replace(fields, blend=best.settings.blend).estimate(panel.judges.readings))
     return best.settings, held_out
+
+
+def _sampled(evidence: Evidence, grid: Grid) -> Ints:
+    """A large survey is tuned on a few whole districts, which are as dense as it is and cost the same at any size."""
+    rows = np.arange(len(evidence.xy))
+    if len(rows) <= _MOST_SAMPLES:
+        return rows
+    rng, cell = np.random.default_rng(0), codes(evidence.floor, *grid.index(evidence.xy).T)
+    rows = rows[rng.random(len(rows)) * np.bincount(cell)[cell] < _MOST_IN_A_CELL]
+    points = stacked(evidence.xy, evidence.floor, 10.0)[rows]
+    away_m = cdist(points, points[rng.integers(len(rows), size=_DISTRICTS)]).min(1)
+    return rows[np.sort(np.argsort(away_m, kind="stable")[:_MOST_SAMPLES])]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from radiotread.core.arrays import Bools
 from radiotread.core.errors import RadiotreadError
-from radiotread.core.places import Places
 from radiotread.core.scans import Scans
-from radiotread.fitting.naming import places
 from radiotread.models.fields import Fields
 from radiotread.radio_map import RadioMap, Samples
+from radiotread.updating.default import rasters
 from radiotread.updating.default.changes import Suspicion, changes, refuse_outvoted, suspicion
 from radiotread.updating.default.crowd import Crowd
 from radiotread.updating.default.growing import Grown, grown
@@ -24,7 +23,7 @@ from radiotread.updating.default.placing import placed, without_wrong_labels
 from radiotread.updating.default.telling import told
 from radiotread.updating.report import Batch, Report, Update
 
-_MOST_SLACK = 8.0
+_MOST_SLACK = 4.0
 _PLACED_WEIGHT = 0.5  # a label's is 1
 _DEAF_DB, _DEAF_WEIGHT = -8.0, 0.15  # a phone that reads this low also misses emitters
 
@@ -65,8 +64,10 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
     if not layers:
         return Update(radio_map, replace(report, notes=("Too little was heard to rebuild the map, so it was kept.",)))
     memory = Memory.of(radio_map).after(crowd.digest[crowd.open])
-    rooms = _rooms(radio_map, samples)
-    return Update(replace(radio_map, layers=layers, samples=samples, rooms=rooms, memory=memory), report)
+    relearnt = change.fresh[crowd.scans.readings.emitter].mean()
+    leeway = rasters.leeway(radio_map, samples, relearnt * tracked.usual_radius_m)
+    rooms = rasters.rooms(radio_map, samples)
+    return Update(replace(radio_map, layers=layers, samples=samples, rooms=rooms, leeway=leeway, memory=memory), report)
 
 
 def _pooled(radio_map: RadioMap, batch: Batch) -> tuple[Samples, Crowd]:
@@ -88,10 +89,3 @@ def _as_samples(crowd: Crowd, at: Grown, suspected: Suspicion) -> Samples:
     weight = np.select([suspected.gain_db[rows] < _DEAF_DB, scans.labelled], [_DEAF_WEIGHT, 1], _PLACED_WEIGHT)
     placed_scans = replace(scans, xy=labels.xy, floor=labels.floor)
     return Samples(placed_scans, np.ones(len(rows)), labels.xy, labels.floor, weight, scans.labelled)
-
-
-def _rooms(radio_map: RadioMap, samples: Samples) -> Places:
-    """A venue's rooms extend over new ground. Names that came from labels stay where they were."""
-    drawn = [floor.level for floor in radio_map.venue.floors if floor.rooms]
-    rows = (samples.weight > 0) & (samples.surveyed | np.isin(samples.corrected_floor, drawn))
-    return places(samples.corrected_xy[rows], samples.corrected_floor[rows], samples.scans.room[rows], radio_map.venue)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -21,11 +21,20 @@ from radiotread.updating.default.tally import Pairs, Tally
 
 _ROUNDS = 4
 _MOST_SCANS = 6000
-_POWER_DB = 6.0
-_HINT, _PROOF = 1.5, 4.0  # readings
 _DISSENT = 0.1  # of a device's emitters
 _MISSING = 0.15  # of the times that it was expected
 _UPHEAVAL = 0.1  # where this share has moved, a suspicion is more often right than wrong
+
+
+class Bar(NamedTuple):
+    """What it takes to call an emitter changed."""
+
+    readings: float
+    scatter: float  # about the map, as a multiple of the usual
+    power_db: float
+
+
+_HINT, _PROOF = Bar(1.5, 2.0, 6.0), Bar(4.0, 2.0, 6.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +53,11 @@ class Changes:
     moved: Bools
     doubted: Bools  # not shown to have changed, but safer learnt afresh
     power_db: Floats
+
+    @property
+    def fresh(self) -> Bools:
+        """The emitters of which only the new data can tell."""
+        return self.new | self.moved | self.doubted
 
 
 def suspicion(layers: Sequence[Layer], old: Samples, crowd: Crowd) -> Suspicion:
@@ -77,7 +91,9 @@ def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspec
     # Every labelled scan is a voter.
     voter = np.where(crowd.scans.labelled, len(crowd.voter) + np.arange(len(crowd.voter)), crowd.voter)
     heard_by = hearers(scans.readings, voter[crowd.open], size)
-    new &= (heard_by > 1) & ~(travelling(scans) if len(scans) else False)
+    new &= heard_by > 1
+    if new.any():
+        new &= ~travelling(scans)
     gone, moved, doubted = np.zeros((3, size), bool)
     found = Changes(new, gone, moved, doubted, np.zeros(size))
     hearings = np.bincount(scans.readings.emitter, minlength=size)
@@ -92,13 +108,13 @@ def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspec
         tally = _tally(layer, replace(crowd, voter=voter), rows, at.labels[rows], ~suspected.stable)
         silent, astray, louder = (finding & (tally.voters > 1) for finding in _findings(tally, _PROOF))
         # One phone's silence may be a band that it cannot hear, unless it has heard the emitter before.
-        misses = (tally.met < _MISSING * tally.expected) & (tally.expected >= _PROOF)
+        misses = (tally.met < _MISSING * tally.expected) & (tally.expected >= _PROOF.readings)
         silent &= (misses.sum(0) > 1) | (misses & _heard_before(old, crowd.scans)).any(0)
-        moved = astray | (silent & (hearings - tally.met.sum(0) > _PROOF))
-        judged = (tally.heard >= _PROOF).any(0)
+        moved = astray | (silent & (hearings - tally.met.sum(0) > _PROOF.readings))
+        judged = (tally.heard >= _PROOF.readings).any(0)
         if (moved & judged).sum() > _UPHEAVAL * judged.sum():
             found.doubted[own] = (~suspected.stable & ~silent & ~louder & (heard_by > 1))[own]
-        able = tally.met >= 2 * _PROOF
+        able = tally.met >= 2 * _PROOF.readings
         power_db = (tally.excess_db * able).sum(0) / np.maximum(able.sum(0), 1) * (louder & ~moved & ~silent)
         found.gone[own], found.moved[own], found.power_db[own] = (silent & ~moved)[own], moved[own], power_db[own]
     return found
@@ -146,21 +162,25 @@ def _tally(layer: Layer, crowd: Crowd, rows: Ints, at: Labels, suspect: Bools) -
     return Tally.of(pairs, in_crowd[pairs.emitter], device[rows], device.max() + 1, crowd.voter[rows], suspect)
 
 
-def _opinions(tally: Tally, least: float) -> list[tuple[Bools, Bools]]:
+def _opinions(tally: Tally, bar: Bar) -> list[tuple[Bools, Bools]]:
     """What each device says of each emitter (silent, stray, reshaped, louder), and whether it has enough to go on."""
-    compared = tally.met >= 2 * least
+    compared = tally.met >= 2 * bar.readings
     usual_db = np.quantile(tally.scatter_db[compared], 0.25) if compared.any() else np.inf
+    # Three standard deviations, judged from the closest quarter: most emitters may have changed.
+    chance_db = 9.4 * np.quantile(np.abs(tally.excess_db[compared]), 0.25) if compared.any() else np.inf
+    # A loud emitter's level is steep, so misplaced scans scatter about it. The map still explains most of its range.
+    unexplained = tally.scatter_db > 0.9 * tally.range_db
     return [
-        (tally.met < _MISSING * tally.expected, tally.expected >= least),
-        (tally.stray > 0.5 * tally.heard, tally.heard >= least),
-        (tally.scatter_db > 2 * usual_db, compared),
-        (np.abs(tally.excess_db) > _POWER_DB, compared),
+        (tally.met < _MISSING * tally.expected, tally.expected >= bar.readings),
+        (tally.stray > 0.5 * tally.heard, tally.heard >= bar.readings),
+        ((tally.scatter_db > bar.scatter * usual_db) & unexplained, compared),
+        (np.abs(tally.excess_db) > max(bar.power_db, chance_db), compared),
     ]
 
 
-def _findings(tally: Tally, least: float) -> tuple[Bools, Bools, Bools]:
+def _findings(tally: Tally, bar: Bar) -> tuple[Bools, Bools, Bools]:
     """Silent, astray, and louder or softer, each by a majority of the devices that can tell."""
-    silent, stray, reshaped, louder = (2 * (says & able).sum(0) > able.sum(0) for says, able in _opinions(tally, least))
+    silent, stray, reshaped, louder = (2 * (says & able).sum(0) > able.sum(0) for says, able in _opinions(tally, bar))
     return silent, stray | reshaped, louder
 
 

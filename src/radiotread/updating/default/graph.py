@@ -1,24 +1,26 @@
 """Growing past the survey: walks are held in shape by their steps, and tied together where they sound alike."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import LinearOperator, cg, splu
 
 from radiotread.core.arrays import Bools, Floats, Ints, codes
 from radiotread.fitting.default.links import TAIL, Labels, Links
 
 _ROUNDS = 8
 _STEP_VARIANCE = 0.1  # m² for each metre walked
-_GAIN_VARIANCE = 0.01
+_GAIN_VARIANCE = 0.003
 # Successive scans err together, so each tie counts for a small share of what its scale suggests.
-_TIE_SHARE, _HOLD_SHARE = 1 / 15, 1 / 12
+_TIE_SHARE, _HOLD_SHARE = 1 / 40, 1 / 12
+_SETTLED_SHARE = 5.0
 _RANGE = 1.3  # a tie's length, for each metre of scale past the tightest
+_NEAR = 0.7
 _SURVEY_PULL = 2.5
-_SAME_FLOOR = 4.0  # a leg's say in the floor, where a close tie has 1/4
+_SAME_FLOOR = 15.0  # a leg's say in the floor, where a close tie has 1/4
 
 
 class Ties(NamedTuple):
@@ -50,6 +52,10 @@ class Legs(NamedTuple):
     steps: Floats
     walk: Ints
 
+    @property
+    def variance(self) -> Floats:
+        return _STEP_VARIANCE * (np.abs(self.steps) + 0.2)
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:
@@ -57,6 +63,7 @@ class Graph:
 
     start: Labels
     doubt_m: Floats
+    settled: Bools  # places that their track has already pinned to the survey
     legs: Legs
     ties: Ties
     tightest_m: float
@@ -79,15 +86,14 @@ class Graph:
         """Belief in each floor spreads from the well-placed scans along legs and ties."""
         size, legs = len(free), self.legs
         levels, index = np.unique(self.start.floor, return_inverse=True)
-        strength = np.concatenate([np.full(len(legs.walk), _SAME_FLOOR), (self.close_m / ties.scale_m) ** 6 / 4])
-        edges = sparse.csr_array(
-            (strength, (np.append(legs.before, ties.one), np.append(legs.after, ties.other))), (size, size)
-        )
-        own = np.where(free, (self.close_m / self.doubt_m) ** 6, 1e6 * (self.doubt_m < 2 * self.close_m)) + 1e-9
-        edges = edges + edges.T
-        system = sparse.csc_array(sparse.diags_array(edges.sum(1) + own) - edges)
-        belief = spsolve(system, np.eye(len(levels))[index] * own[:, None], "MMD_AT_PLUS_A").reshape(size, -1)
-        return np.where(free, levels[belief.argmax(1)], self.start.floor)
+        along = _normal(_rows(size, (legs.before, 1), (legs.after, -1)), np.full(len(legs.walk), _SAME_FLOOR))
+        across = _normal(_rows(size, (ties.one, 1), (ties.other, -1)), (self.close_m / ties.scale_m) ** 6 / 4)
+        own = (self.close_m / self.doubt_m) ** 6 + 1e-9
+        moving = np.flatnonzero(free)
+        starts = [1.0 * (index == level) for level in range(len(levels))]
+        beliefs = [_solved(along + sparse.diags_array(own), across, own * start, start, moving) for start in starts]
+        floor: Ints = levels[np.argmax(beliefs, 0)]
+        return floor
 
     def _places(self, free: Bools, ties: Ties, floor: Ints, knows_north: bool) -> Floats:
         """Reweighted least squares over the places and, for each walk, a rotation and scale of its steps."""
@@ -98,37 +104,31 @@ class Graph:
         start = (self.start.xy - origin) @ [1, 1j]
         level = floor[legs.before] == floor[legs.after]  # floors need not be drawn over one another
         strides = _rows(size + walks, (legs.after, 1), (legs.before, -1), (size + walk, -legs.steps))
-        stiffness = strides.conj().T @ (strides * (level / (_STEP_VARIANCE * (np.abs(legs.steps) + 0.2)))[:, None])
+        stiffness = _normal(strides, level / legs.variance)
         spans = _rows(size + walks, (ties.one, 1), (ties.other, -1))
         overlap = np.vdot(legs.steps * level, start[legs.after] - start[legs.before])
         guess = np.append(start, np.full(walks, 1 if knows_north or not overlap else overlap / abs(overlap)))
         hold_share = _HOLD_SHARE * (floor == self.start.floor) * (self.close_m / self.doubt_m) ** 4 + 1e-7
-        moving, solved = np.flatnonzero(np.append(free, np.ones(walks, bool))), guess.copy()
+        hold_share += _SETTLED_SHARE * (self.settled & (floor == self.start.floor))
+        tie_share = _TIE_SHARE * (self.close_m / ties.scale_m) ** 2 * np.where(free[ties.other], 1, _SURVEY_PULL)
+        # Scans that are only somewhat alike are some way apart. Ties that only pulled would shrink the map.
+        length_m = _RANGE * (ties.scale_m - _NEAR * self.tightest_m).clip(0)
+        moving, solved = np.flatnonzero(np.append(free, np.ones(walks, bool))), guess
         for round_ in range(_ROUNDS):
             firm = round_ > 1  # the first rounds must be free to undo a bad start
             apart = spans @ solved
-            # Scans that are only somewhat alike are some way apart. Ties that only pulled would shrink the map.
-            span = apart * np.minimum(
-                _RANGE * (ties.scale_m - 0.9 * self.tightest_m).clip(0) / (np.abs(apart) + 1e-6), 3
-            )
-            tie = (
-                _TIE_SHARE
-                * (self.close_m / ties.scale_m) ** 2
-                * _robust(apart - span, ties.scale_m, firm)
-                * np.where(free[ties.other], 1, _SURVEY_PULL)
-            )
-            hold = np.append(
-                hold_share * _robust(solved[:size] - start, self.close_m, firm), np.full(walks, 1 / _GAIN_VARIANCE)
-            )
-            normal = (stiffness + spans.T @ (spans * tie[:, None]) + sparse.diags_array(hold)).tocsr()[moving]
-            force = (spans.T @ (tie * span) + hold * guess)[moving] - normal @ solved
-            solved[moving] += spsolve(normal[:, moving].tocsc(), force, "MMD_AT_PLUS_A")
+            span = apart * np.minimum(length_m / (np.abs(apart) + 1e-6), 3)
+            tie = tie_share * _robust(apart - span, ties.scale_m, firm)
+            hold = hold_share * _robust(solved[:size] - start, self.close_m, firm)
+            hold = np.append(hold, np.full(walks, 1 / _GAIN_VARIANCE))
+            force = spans.T @ (tie * span) + hold * guess
+            solved = _solved(stiffness + sparse.diags_array(hold), _normal(spans, tie), force, solved, moving)
         xy: Floats = np.column_stack([solved[:size].real, solved[:size].imag]) + origin
         return xy
 
     def _slack_m(self, ties: Ties) -> Floats:
         legs, size = self.legs, len(self.doubt_m)
-        variances = np.concatenate([_STEP_VARIANCE * (np.abs(legs.steps) + 0.2), ties.scale_m**2, self.doubt_m**2])
+        variances = np.concatenate([legs.variance, ties.scale_m**2, self.doubt_m**2])
         ends = (
             np.concatenate([legs.before, ties.one, np.full(size, size)]),
             np.concatenate([legs.after, ties.other, np.arange(size)]),
@@ -143,6 +143,24 @@ def _rows(width: int, *terms: tuple[Ints, Floats | int]) -> sparse.csr_array:
     values = np.concatenate([np.broadcast_to(factor, height) for _, factor in terms])
     at = np.tile(np.arange(height), len(terms)), np.concatenate([columns for columns, _ in terms])
     return sparse.csr_array((values, at), (height, width))
+
+
+def _normal(rows: sparse.csr_array, weight: Floats) -> Any:
+    return rows.conj().T @ (rows * weight[:, None])
+
+
+def _solved(chains: Any, ties: Any, force: Floats, start: Floats, moving: Ints) -> Floats:
+    """Solve (chains + ties) x = force for the moving unknowns.
+
+    Factorising ties would take time cubic in the crowd's density. Chains factorise in linear time and are the stiff
+    part, so they precondition conjugate gradients.
+    """
+    normal = (chains + ties).tocsr()[moving]
+    stiff = splu((chains + sparse.diags_array(ties.diagonal())).tocsr()[moving][:, moving].tocsc())
+    inverse = LinearOperator((len(moving), len(moving)), stiff.solve, dtype=start.dtype)
+    solved = start.copy()
+    solved[moving] += cg(normal[:, moving], force[moving] - normal @ start, rtol=1e-3, maxiter=100, M=inverse)[0]
+    return solved
 
 
 def _robust(miss: Floats, scale_m: Floats | float, firm: bool) -> Floats:

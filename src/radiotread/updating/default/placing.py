@@ -32,6 +32,11 @@ class Placed:
     radius_m: Floats
     reckoned: Floats
 
+    @property
+    def usual_radius_m(self) -> float:
+        placed = np.isfinite(self.radius_m)
+        return float(np.median(self.radius_m[placed])) if placed.any() else 0.0
+
 
 def without_wrong_labels(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools) -> Crowd:
     """New labels are judged as a survey's are. A scan that loses its label is placed like the others."""
@@ -53,7 +58,7 @@ def placed(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools, famil
     if not layers:
         crowd.refuse(~scans.labelled, _UNMATCHED)
         return Placed(scans.xy, scans.floor, np.zeros(len(scans)), np.full(len(scans), np.nan + 0j))
-    radio_map = replace(radio_map, layers=layers)
+    radio_map = replace(radio_map, layers=layers, leeway=None)
     single = locate(radio_map, scans)
     found = Placed(single.xy.copy(), single.floor.copy(), single.radius_m.copy(), np.full(len(scans), np.nan + 0j))
     for rows in crowd.in_time_order():

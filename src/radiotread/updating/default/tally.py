@@ -63,7 +63,8 @@ class Tally:
     heard: Floats
     stray: Floats  # where the map has nothing like it
     excess_db: Floats
-    scatter_db: Floats
+    scatter_db: Floats  # about the map
+    range_db: Floats  # about its own mean
     voters: Ints  # for each emitter
 
     @classmethod
@@ -84,10 +85,14 @@ class Tally:
 
         weight = pairs.freshness * audible
         compared = summed(weight)
-        excess_db = summed(weight * residual_db) / (compared + 1e-9)
-        scatter_db = np.sqrt(np.abs(summed(weight * residual_db**2) / (compared + 1e-9) - excess_db**2))
+
+        def moments(values: Floats) -> tuple[Floats, Floats]:
+            mean, square = (summed(weight * values.astype(float) ** power) / (compared + 1e-9) for power in (1, 2))
+            return mean, np.sqrt(np.abs(square - mean**2))
+
+        (excess_db, scatter_db), (_, range_db) = moments(residual_db), moments(pairs.rss_dbm)
         loud = pairs.freshness * (pairs.rss_dbm > faintest_dbm + _AUDIBLE_DB)
         stray = loud * ((pairs.nearby < 0.1) | (residual_db > 20))
         voters = np.bincount(np.unique((voter * size + emitter)[audible | (loud > 0)]) % size, minlength=size)
         expected = summed(pairs.presence * audible)
-        return cls(gain_db, expected, compared, summed(loud), summed(stray), excess_db, scatter_db, voters)
+        return cls(gain_db, expected, compared, summed(loud), summed(stray), excess_db, scatter_db, range_db, voters)

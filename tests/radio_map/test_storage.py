@@ -1,0 +1,73 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from radiotread import RadioMap, RadiotreadError, fit, locate
+from radiotread.fitting import METHODS
+
+
+@pytest.fixture
+def saved(office, tmp_path):
+    office.radio_map.save(path := tmp_path / "office.radiomap")
+    return path
+
+
+def rewritten(path, edit, save=np.savez):
+    arrays = dict(np.load(path))
+    manifest = json.loads(arrays["manifest"].tobytes())
+    edit(manifest, arrays)
+    with path.open("wb") as file:
+        save(file, **arrays | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
+    return path
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_saved_map_answers_the_same(office, tmp_path, method):
+    radio_map = fit(office.survey[:300], office.building.venue, method)
+    radio_map.save(tmp_path / "map")
+    loaded = RadioMap.load(tmp_path / "map")
+    assert locate(loaded, office.test).to_polars().equals(locate(radio_map, office.test).to_polars())
+    assert loaded.samples.to_polars().equals(radio_map.samples.to_polars())
+
+
+def test_a_newer_format_is_refused(saved):
+    with pytest.raises(RadiotreadError, match="format 99, newer"):
+        RadioMap.load(rewritten(saved, lambda manifest, _: manifest.update(version=99)))
+
+
+def test_damage_anywhere_is_noticed_or_harmless(office, saved):
+    whole, expected = saved.read_bytes(), locate(office.radio_map, office.test[:20]).xy
+    refused = 0
+    for at in np.random.default_rng(0).integers(len(whole), size=25):
+        saved.write_bytes(whole[:at] + bytes([whole[at] ^ 0xFF]) + whole[at + 1 :])
+        try:
+            np.testing.assert_array_equal(locate(RadioMap.load(saved), office.test[:20]).xy, expected)
+        except RadiotreadError:
+            refused += 1
+    assert refused > 15
+
+
+def test_a_file_cannot_name_code(saved, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    with pytest.raises(RadiotreadError, match="not a radio map"):
+        RadioMap.load(rewritten(saved, lambda _, arrays: arrays.update({"1": np.array([Trap()])})))
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("content", [["Path", {}], ["Frame", {"lat": 0, "lon": 0}], ["RadioMap", {}], 7])
+def test_a_manifest_can_only_describe_a_map(saved, content):
+    with pytest.raises(RadiotreadError, match="not a radio map"):
+        RadioMap.load(rewritten(saved, lambda manifest, _: manifest.update(content=content)))
+
+
+def test_a_file_cannot_unpack_to_more_than_its_size(saved):
+    rewritten(saved, lambda _, arrays: arrays.update({"1": np.zeros(10**7)}), np.savez_compressed)
+    assert zipfile.ZipFile(saved).getinfo("1.npy").file_size > 10 * saved.stat().st_size
+    with pytest.raises(RadiotreadError, match="unpacks to more"):
+        RadioMap.load(saved)

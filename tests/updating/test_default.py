@@ -1,0 +1,190 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from radiotread import Motion, RadioMap, Scans, Series, fit, locate, simulation, update
+from radiotread.updating.default import merging
+
+PHONES = [simulation.Phone(name, gain_db, rate_hz=25) for name, gain_db in (("a", 0), ("b", -3), ("c", 3))]
+
+
+def unlabelled(scans):
+    return replace(scans, xy=np.full_like(scans.xy, np.nan), room=np.full(len(scans), "", object))
+
+
+def crowd(building, seeds, duration_s=60, phones=PHONES, **options):
+    walks = (
+        simulation.walk(building, duration_s, phone=phones[i % len(phones)], seed=1000 + i, **options) for i in seeds
+    )
+    return [replace(walk, scans=unlabelled(walk.scans), waypoints=None) for walk in walks]
+
+
+def named(report, change):
+    return {found.emitter for found in report.emitters if found.change == change}
+
+
+def on_a_desk(building, seed):
+    walk = crowd(building, [seed], 30)[0]
+    scans = simulation.scans_at(building, np.tile([20, 15], (len(walk.scans), 1)), seed=seed)
+    still = Series(walk.motion.acceleration.time_ms, 0 * walk.motion.acceleration.values + [0, 0, 9.81])
+    return replace(
+        walk, scans=replace(walk.scans, readings=scans.readings), motion=replace(walk.motion, acceleration=still)
+    )
+
+
+def replayed(walk):
+    scans = replace(walk.scans, walk_id=walk.scans.walk_id + " again", time_ms=walk.scans.time_ms + 1e6)
+    return replace(walk, walk_id=walk.walk_id + " again", scans=scans)
+
+
+@pytest.fixture(scope="module")
+def walked_map(office):
+    """Fitted from walks with motion, so that it knows its north."""
+    return fit(
+        [simulation.walk(office.building, phone=PHONES[0], seed=seed) for seed in range(30)], office.building.venue
+    )
+
+
+@pytest.fixture(scope="module")
+def refit(office):
+    building = office.building.changed(removed=0.1, moved=0.25, repowered=0.1, replaced=0.25)
+    return building, simulation.walked_survey(building, 16, seed=1)
+
+
+@pytest.mark.parametrize("kind", ["steps", "scans", "loose"])
+def test_unlabelled_data_mends_a_map_after_70_percent_changed(office, refit, kind):
+    building, test = refit
+    walks = crowd(building, range(30))
+    scans = Scans.join([walk.scans for walk in walks])
+    loose = replace(scans, time_ms=scans.time_ms * np.nan, walk_id=np.full(len(scans), "", object))
+    radio_map, report = update(office.radio_map, {"steps": walks, "scans": scans, "loose": loose}[kind])
+    fresh_m = office.error_m(fit(simulation.walked_survey(building, 30), method="wknn"), test)
+    assert report.stale
+    assert office.error_m(radio_map, test) < office.error_m(office.radio_map, test) / 2
+    assert office.error_m(radio_map, test) < (1 if kind == "steps" else 2.5) * fresh_m
+
+
+def test_the_report_names_what_changed(office, refit):
+    before, after = office.building, refit[0]
+    report = update(office.radio_map, crowd(after, range(30))).report
+    was = dict(zip(before.emitters, zip(before.places, before.power_dbm, strict=True), strict=True))
+    kept = [
+        (name, np.hypot(*(at - was[name][0])[:2]), dbm - was[name][1])
+        for name, at, dbm in zip(after.emitters, after.places, after.power_dbm, strict=True)
+        if name in was
+    ]
+    assert named(report, "new") == set(after.emitters) - set(was)
+    assert named(report, "gone") == set(was) - set(after.emitters)
+    assert np.mean([name in named(report, "moved") for name, away_m, _ in kept if away_m > 12]) > 0.6
+    assert not (named(report, "moved") | named(report, "power")) & {
+        name for name, away_m, db in kept if not (away_m or db)
+    }
+    power_db = {found.emitter: found.power_db for found in report.emitters if found.change == "power"}
+    turned = {name: db for name, _, db in kept if abs(db) > 8}
+    assert turned
+    assert {name: power_db.get(name) for name in turned} == pytest.approx(turned, abs=2.5)
+
+
+def test_another_phone_is_not_a_change_in_the_building(office):
+    radio_map, report = update(
+        office.radio_map, crowd(office.building, range(12), phones=[simulation.Phone("deaf", -20)])
+    )
+    assert (report.emitters, report.stale) == ((), False)
+    assert office.error_m(radio_map) < 1.03 * office.error_m(office.radio_map)
+
+
+def test_one_device_cannot_outvote_the_rest(office):
+    tampered = office.building.changed(moved=0.2, removed=0.1)
+    data = crowd(office.building, range(12)) + crowd(
+        tampered, range(20, 60), phones=[simulation.Phone("loud", rate_hz=25)]
+    )
+    radio_map, report = update(office.radio_map, data)
+    assert report.emitters == ()
+    assert office.error_m(radio_map) < 1.03 * office.error_m(office.radio_map)
+
+
+def test_one_walk_alone_changes_nothing(office, refit):
+    radio_map, report = update(office.radio_map, crowd(refit[0], [0], 200))
+    assert radio_map is office.radio_map
+    assert "one walk alone" in report.sources[0].reason
+    assert {patch.change for patch in report.patches} == {"held"}
+
+
+def test_the_same_data_twice_changes_nothing(office, tmp_path):
+    walks, before = crowd(office.building, range(4)), locate(office.radio_map, office.test).to_polars()
+    update(office.radio_map, walks).radio_map.save(tmp_path / "once")
+    once = RadioMap.load(tmp_path / "once")
+    twice, report = update(once, walks)
+    assert twice is once
+    assert {source.reason for source in report.sources} == {"already learnt from"}
+    assert locate(office.radio_map, office.test).to_polars().equals(before)
+
+
+def test_bad_walks_are_refused_with_reasons(office, walked_map):
+    good = crowd(office.building, range(4))
+    bad = {
+        "matches nothing": crowd(simulation.Building.random(seed=8), [10])[0],
+        "° off": crowd(office.building, [11], north_offset_deg=90)[0],
+        "did not move": on_a_desk(office.building, 12),
+        "repeats other scans": replayed(good[0]),
+    }
+    sources = {source.name: source for source in update(walked_map, good + list(bad.values())).report.sources}
+    assert all(sources[walk.walk_id].used > 25 for walk in good)
+    for reason, walk in bad.items():
+        assert (sources[walk.walk_id].used, reason in sources[walk.walk_id].reason) == (0, True)
+
+
+def test_a_stretch_from_elsewhere_is_refused_and_the_rest_kept(office):
+    walks = crowd(office.building, range(4), 120)
+    truth = simulation.walk(office.building, 120, seed=1000).scans
+    rows = np.arange(len(truth))
+    astray = (rows >= 30) & (rows < 34)
+    heard = simulation.scans_at(
+        office.building, np.where(astray[:, None], (truth.xy + 24) % [48, 20], truth.xy), truth.floor
+    )
+    walks[0] = replace(walks[0], scans=replace(walks[0].scans, readings=heard.readings))
+    samples = update(office.radio_map, walks).radio_map.samples
+    used = np.isin(walks[0].scans.scan_id, samples.scans.scan_id)
+    misses_m = np.hypot(*(samples.corrected_xy[np.isin(samples.scans.scan_id, truth.scan_id)] - truth.xy[used]).T)
+    assert not used[astray].any()
+    assert used[~astray].mean() > 0.7
+    assert misses_m.mean() < 1.5
+
+
+def test_the_map_grows_where_the_survey_did_not_go(office):
+    walks = [simulation.walk(office.building, phone=PHONES[0], seed=seed) for seed in range(30)]
+    west = fit([replace(walk, scans=walk.scans[walk.scans.xy[:, 0] < 24]) for walk in walks])
+    east = office.test[office.test.xy[:, 0] > 30]
+    radio_map, report = update(west, crowd(office.building, range(40)))
+    assert office.error_m(radio_map, east) < min(3, office.error_m(west, east) / 3)
+    assert np.mean([patch.change == "grown" for patch in report.patches if patch.x_m > 30]) > 0.9
+
+
+def test_labelled_data_mends_a_map_that_has_nothing_left(office):
+    building = office.building.changed(replaced=1.0)
+    radio_map = update(office.radio_map, simulation.walked_survey(building, 30, seed=4)).radio_map
+    assert office.error_m(radio_map, simulation.walked_survey(building, 10, seed=1)) < 1.3
+
+
+@pytest.mark.parametrize("with_bad_walks", [False, True])
+def test_30_rounds_do_no_harm_and_stay_bounded(office, walked_map, with_bad_walks):
+    radio_map, elsewhere, sizes = walked_map, simulation.Building.random(seed=8), []
+    for first in range(0, 300, 10):
+        walks = crowd(office.building, range(first, first + 4), 30)
+        if with_bad_walks:
+            turned = crowd(office.building, [first + 4], 30, north_offset_deg=90)[0]
+            bad = [
+                crowd(elsewhere, [first + 5], 30)[0],
+                turned,
+                on_a_desk(office.building, first + 6),
+                replayed(walks[0]),
+            ]
+            walks += bad[first // 10 % 2 :: 2]
+        radio_map = update(radio_map, walks).radio_map
+        sizes.append(len(radio_map.samples.scans))
+    placed = radio_map.samples.corrected_xy[~radio_map.samples.surveyed]
+    floor = radio_map.samples.corrected_floor[~radio_map.samples.surveyed]
+    assert office.error_m(radio_map) < 1.03 * office.error_m(walked_map)
+    assert np.unique(np.column_stack([placed // 2, floor]), axis=0, return_counts=True)[1].max() == merging._MOST_PLACED
+    assert sizes[-1] - sizes[-6] < sizes[5] - sizes[0]
