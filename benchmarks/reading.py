@@ -66,13 +66,13 @@ def parse_plainly(folder):
 
 
 def best_seconds(jobs, rounds):
-    """The jobs take turns, so that a busy moment costs each alike."""
-    seconds = np.zeros((rounds, len(jobs)))
-    for turn, job in np.ndindex(seconds.shape):
-        start = time.perf_counter()
+    """Each job's time by the clock, and of CPU. The jobs take turns, so that a busy moment costs each alike."""
+    seconds = np.zeros((rounds, len(jobs), 2))
+    for turn, job in np.ndindex(rounds, len(jobs)):
+        start = time.perf_counter(), time.process_time()
         jobs[job]()
-        seconds[turn, job] = time.perf_counter() - start
-    return seconds.min(0)
+        seconds[turn, job] = np.subtract((time.perf_counter(), time.process_time()), start)
+    return zip(("clock", "CPU"), seconds.min(0).T, strict=True)
 
 
 def main():
@@ -82,13 +82,11 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for path in options.table or [write_long_table(Path(scratch, "generated.csv"))]:
-            ours, alone = best_seconds([partial(read, path), partial(pl.read_csv, path)], 9)
-            print(f"{path.name}: read {ours:.3f} s, polars {alone:.3f} s: {ours / alone:.2f}x as long")
-    if options.traces:
-        ours, plain = best_seconds([partial(read_walks, options.traces), partial(parse_plainly, options.traces)], 3)
-        print(
-            f"{options.traces.name}: read_walks {ours:.2f} s, plain Python {plain:.2f} s: {plain / ours:.2f}x as fast"
-        )
+            for kind, (ours, alone) in best_seconds([partial(read, path), partial(pl.read_csv, path)], 9):
+                print(f"{path.name}, {kind}: read {ours:.3f} s, polars {alone:.3f} s: {ours / alone:.2f}x as long")
+    if folder := options.traces:
+        for kind, (ours, plain) in best_seconds([partial(read_walks, folder), partial(parse_plainly, folder)], 5):
+            print(f"{folder.name}, {kind}: read_walks {ours:.2f} s, plain {plain:.2f} s: {plain / ours:.2f}x as fast")
 
 
 if __name__ == "__main__":

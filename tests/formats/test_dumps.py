@@ -54,3 +54,13 @@ def test_a_matrix_with_companions(saved, heard, tmp_path):
     devices.write_text("LGE Nexus 5\n")
     with pytest.raises(RadiotreadError, match=r"Training_device_1\.csv: it has 1 rows for 2 scans"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("first", ['"-50","-60"', "\u221250,\u221260", "(50),(60)"])
+def test_a_matrix_s_first_row_is_never_taken_for_a_header(saved, heard, first):
+    text = f"{first}\n-70,-80\n"
+    saved("1,2,0,\n3,4,0,\n", "coordinates.csv")
+    scans = read(saved(text, "rss.csv"))
+    assert heard(scans)[0] == {"ap0000": -50, "ap0001": -60} and scans.xy.tolist() == [[1, 2], [3, 4]]
+    with pytest.raises(RadiotreadError, match="no header"):
+        read(saved(text, "survey.csv"))

@@ -107,7 +107,7 @@ def test_ujiindoorloc(saved, heard):
         ("scan_id,mac,rssi\n1,1.23457E+11,-50\n", "turned an address into the number 1.23457E"),
         ("scan_id,mac,rssi\n1,1122334455,-50\n1,00aa22334455,-50\n", "into the number 1122334455"),
         ("scan_id,mac,rssi,x,y\n1,a,-50,0,0\n1,b,-50,9,0\n", "scan '1' is at more than one place"),
-        ("scan_id,mac,rssi,time_ms\n1,a,-50,0\n1,b,-50,900000\n", "more than one place or time"),
+        ("scan_id,mac,rssi,time_ms\n1,a,-50,0\n1,b,-50,900000\n", "more than one place, room or time"),
         ("scan_id,mac,rssi\n,a,-50\n", "first row has no scan_id"),
         ("mac,rssi\na,-50\na,-51\n", "nothing tells the scans apart"),
         ("scan_id,mac,rssi,radio\n1,a,-50,lte\n", "radio 'lte'"),
@@ -117,3 +117,14 @@ def test_ujiindoorloc(saved, heard):
 def test_refusals(text, cause, saved):
     with pytest.raises(RadiotreadError, match=cause):
         read(saved(text))
+
+
+def test_the_rows_of_a_scan_may_spell_its_place_differently(saved):
+    scans = read(saved("scan_id,mac,rssi,x,y,room\n1,a,-50,n/a,2, Hall \n1,b,-50,1.0,2,Hall\n1,c,-50,1,2,Hall\n"))
+    assert (scans.xy.tolist(), scans.room.tolist()) == ([[1, 2]], ["Hall"])
+
+
+def test_a_column_may_stop_being_whole_numbers_far_down(saved):
+    rows = "".join(f"{i},{1000 * i},a,-50,1\n" for i in range(5000))
+    scans = read(saved(f"scan_id,time_ms,mac,rssi,floor\n{rows}last,0.5,a,-60.5,B1\n"))
+    assert (scans.time_ms[-1], scans.readings.rss_dbm[-1], scans.floor[-1]) == (0.5, -60.5, -1)

@@ -33,7 +33,8 @@ def numbers(column: pl.Series, header: str, decimal_comma: bool = False) -> Floa
     `decimal_comma` settles what the column itself cannot: 1,234 is then a little over one, and 1.234 over a thousand.
     """
     if column.dtype.is_numeric():
-        return (column if column.dtype.is_float() else column.cast(pl.Float64)).to_numpy()
+        exact = pl.Float32 if column.dtype == pl.Int16 else pl.Float64
+        return (column if column.dtype.is_float() else column.cast(exact)).to_numpy()
     column = column.cast(pl.String)
     plain = column.cast(pl.Float64, strict=False)
     if plain.null_count() == column.null_count() and not (decimal_comma and column.str.contains(r"\.\d{3}$").any()):

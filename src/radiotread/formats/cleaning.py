@@ -47,7 +47,7 @@ def coded(column: pl.Series) -> tuple[Ints, list[str]]:
     if not isinstance(dtype, pl.Categorical):
         dtype = pl.Categorical(pl.Categories.random())
         column = strings(column).cast(dtype)
-    names = [name or "" for name in dtype.categories]
+    names = [name or "" for name in dtype.categories.to_series().to_list()]
     limits.check(len(names), limits.EMITTERS, "emitters")
     code = column.to_physical()
     return (code.fill_null(len(names)) if code.has_nulls() else code).to_numpy(), [*names, ""]
@@ -82,7 +82,7 @@ def cleaned(heard: Heard, size: int, context: Context, **per_scan: Any) -> Scans
     spelt = list(map(_normalised, heard.names))
     names = sorted(set(spelt) - _NO_NAME)
     index = {name: i for i, name in enumerate(names)}
-    emitter, rss = np.array([index.get(name, -1) for name in spelt], np.int32)[heard.emitter], heard.rss_dbm
+    emitter, rss = np.array([index.get(name, -1) for name in spelt], np.int32).take(heard.emitter), heard.rss_dbm
 
     kept = np.ones(len(rss), bool)
     faults = {

@@ -19,7 +19,8 @@ from radiotread.formats.scan_tables import table_scans
 from radiotread.formats.table import Table, split
 
 ANYPLACE = re.compile(rb"\A(#.*\n|\r?\n)*\d{10,13}( [-+.\dE]+){3} \S+ -?\d+ -?\d+")
-MATRIX = re.compile(rb"\A\s*[-+.\deE]+([,;\t ] *([-+.\deE]+|NaN|nan|(?=[,;\t\r\n])))++\r?(\n|\Z)")
+_CELL = '(?:["(]?[-+.\\deE\u2212]+[")]?|NaN|nan|(?=[,;\t\r\n]))'
+MATRIX = re.compile(rf"\A\s*+(?=.*\d){_CELL}(?:[,;\t ] *{_CELL})++\r?(\n|\Z)".encode())
 _ANYPLACE_FIELDS = ("time_ms", "lat", "lon", "heading", "emitter", "rss_dbm", "floor", "building")
 _COMPANIONS = {
     "coordinates": ("x_m", "y_m", "z_m"),
@@ -110,6 +111,7 @@ def _headerless(text: bytes, names: tuple[str, ...] | None, context: Context) ->
     first = text.lstrip().partition(b"\n")[0]
     separator = "|" if names and len(names) == 1 else next((s for s in ";\t," if s.encode() in first), " ")
     width = first.count(separator.encode()) + 1
+    width -= bool(names and width > len(names) and first.rstrip(b"\r").endswith(separator.encode()))
     limits.check(width, limits.COLUMNS, "columns")
     if names and width > len(names):
         raise RadiotreadError(f"it has {width} columns, where {', '.join(names)} were expected")

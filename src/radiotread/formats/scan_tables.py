@@ -183,8 +183,15 @@ def _numbered(runs: Table, roles: list[str], **more: Any) -> Ints:
 
 def _one_row_a_scan(runs: Table, scan: Ints, time_ms: Floats) -> tuple[Table, Floats]:
     """A scan has the last time and the first label that its rows give."""
-    groups = runs.cells.with_columns(scan=scan, time=pl.Series(time_ms, nan_to_null=True)).group_by("scan")
     place = [role for role in (*labels.ROLES, "room") if role in runs]
+    # What cells mean is compared, and not how they are spelt.
+    meant = {
+        role: strings(runs.cells[role]).str.strip_chars().replace("", None)
+        if role in ("floor", "room")
+        else pl.Series(runs.numbers(role), nan_to_null=True)
+        for role in place
+    }
+    groups = runs.cells.with_columns(**meant, scan=scan, time=pl.Series(time_ms, nan_to_null=True)).group_by("scan")
     merged = groups.agg(
         pl.exclude("time").drop_nulls().first(),
         pl.col("time").max(),
@@ -195,6 +202,6 @@ def _one_row_a_scan(runs: Table, scan: Ints, time_ms: Floats) -> tuple[Table, Fl
         torn := merged.filter((pl.col("places") > 1) | (pl.col("span_ms") > _LONGEST_SCAN_MS))
     ):
         raise RadiotreadError(
-            f"scan {torn['scan_id'][0]!r} is at more than one place or time: give each scan an id of its own"
+            f"scan {torn['scan_id'][0]!r} is at more than one place, room or time: give each scan an id of its own"
         )
     return replace(runs, cells=merged), merged["time"].to_numpy()

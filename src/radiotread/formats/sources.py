@@ -15,6 +15,7 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Walk
 from radiotread.formats import files
+from radiotread.formats.buildings import refuse_stacked
 from radiotread.formats.cleaning import also_skipped, without_opt_outs
 from radiotread.formats.columns import key
 from radiotread.formats.context import Context, Options, Unrecognised, naming
@@ -89,6 +90,7 @@ def unique(names: list[str], qualifiers: Sequence[str]) -> list[str]:
 def joined(found: list[Part]) -> Scans:
     scans = Scans.join([part.scans for part in found])
     limits.check(len(scans.emitters), limits.EMITTERS, "emitters")
+    refuse_stacked(scans)
     if len(found) == 1:
         return scans
     origins = [part.name for part in found for _ in range(len(part.scans))]

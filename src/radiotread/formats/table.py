@@ -23,13 +23,16 @@ from radiotread.formats.workbooks import sheet_as_text
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _SAMPLE_BYTES = 1 << 16
+_MANY_ROWS = 100
+_WHOLE = {"time_ms": pl.Int64, "floor": pl.Int16, "rss_dbm": pl.Int16}
 # A cell that shows the table to have decimal commas. Semicolons are chosen for that reason, so any comma will do.
 _DECIMAL_COMMA = {
     ";": rb'(?m)(^|;)[ "]*-?[\d.]+,\d+[ "]*(;|\r?$)',
     "\t": rb"(?m)(^|\t)-?[\d.]+,(\d\d?|\d{4,})(\t|\r?$)",
 }
 _QUOTED_DECIMAL_COMMA = rb'"-?\d[\d.]*,(\d\d?|\d{4,})"'
-_READING = re.compile(r"(^|[:,;\t|]) *-\d+(\.\d+)? *($|[,;\t|])")  # a negative number, which no header has
+# A negative number, which no header has.
+_READING = re.compile(r'(^|[:,;\t|])[ "]*([-\u2212]\d+(\.\d+)?|\(\d+(\.\d+)?\))[ "]*($|[,;\t|])')
 _REMARK = r"(?i)^(#[^\t]*(\t[^\t\d]*)*|```\s*|(total|sum)\t.*|([(\[]?(dbm?|ms?|s|deg|°|m/s|-)[)\]]?|\s)+)$"
 
 
@@ -98,7 +101,9 @@ class Table:
         schema: dict[str, Any] = dict.fromkeys([*headers, "beyond"], pl.String)
         typed = {} if decimal_comma else {name: _dtype(name, header) for name, header in headers.items()}
         try:  # Numbers parse fastest in place, but then one that is oddly written stops the parser.
-            cells = parse(schema | typed)
+            first = split(text[:_SAMPLE_BYTES].rpartition(b"\n")[0], separator, schema, skip_lines=skip_lines)
+            whole_numbers = {name: dtype for name, dtype in _WHOLE.items() if _is_whole(first, name)}
+            cells = parse(schema | typed | whole_numbers | {"beyond": pl.Boolean})  # which takes next to no room
         except pl.exceptions.ComputeError:
             cells = parse(schema)
         limits.check(len(cells) * len(headers), limits.CELLS, "cells")
@@ -191,6 +196,10 @@ def _dtype(name: str, header: str) -> Any:
     if name in ("x_m", "y_m", "lat", "lon"):
         return pl.Float64
     return pl.Categorical(pl.Categories.random()) if name == "emitter" else pl.String
+
+
+def _is_whole(cells: pl.DataFrame, name: str) -> bool:
+    return name in cells and len(cells) > _MANY_ROWS and bool(cells[name].str.contains(r"^-?\d+$").all())
 
 
 def _named(written: Sequence[str], context: Context) -> dict[str, str]:

@@ -59,7 +59,7 @@ def read_data(
     columns: Mapping[str, str] | None = None,
     **options: Unpack[Options],
 ) -> list[Scans | Walk]:
-    """Everything that `fit` and `update` can use: recordings as walks, and tables as scans unless they have companions."""
+    """What `fit` and `update` can use: recordings as walks, and tables as scans unless they have companions."""
     if waypoints is not None or motion is not None:
         return [*read_walks(*sources, waypoints=waypoints, motion=motion, columns=columns, **options)]
     found = parts(sources, Context(columns or {}, options), motion=True)

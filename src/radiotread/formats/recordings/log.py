@@ -20,7 +20,7 @@ class Log:
     """A log's fields, numbered from 0, for readers to take kind by kind."""
 
     def __init__(self, text: bytes, separator: str, layout: str, context: Context) -> None:
-        """`layout` has a letter for each field: k for the kind, n for one that is only wanted as a number, else t."""
+        """`layout` has a letter for each field: k for the kind, n if only wanted as a number, - if unwanted, else t."""
         kind_field, end = layout.index("k"), len(text)
         last_line = text.rfind(b"\n", 0, end - 2) + 1
         if text.startswith((b"#", b"%"), last_line):
@@ -31,9 +31,11 @@ class Log:
         # Comments are cut off here, as having polars look for them slows it by half.
         start = opening.end() if (opening := _OPENING_COMMENTS.match(text)) else 0
         lines = _PADDING.sub(b"", text[start:end]) if _PADDING.search(text, start, start + 4096) else text[start:end]
-        dtypes = {"k": pl.Categorical(pl.Categories.random()), "n": pl.Float64, "t": pl.String}
+        dtypes = {"k": pl.Categorical(pl.Categories.random()), "n": pl.Float64, "t": pl.String, "-": pl.String}
         schema = {str(i): dtypes[letter] for i, letter in enumerate(layout)}
-        self._fields = split(lines, separator, schema, quote_char=None, ignore_errors=True).get_columns()
+        wanted = [i for i, letter in enumerate(layout) if letter != "-"]
+        fields = split(lines, separator, schema, columns=wanted, quote_char=None, ignore_errors=True)
+        self._fields = dict(zip(wanted, fields, strict=True))
         self._kind, self._kinds = coded(self._fields[kind_field])
         self._numbers: dict[int, Floats] = {}
         self._taken = 0
@@ -46,7 +48,7 @@ class Log:
         return lines
 
     def texts(self, field: int, lines: Ints) -> pl.Series:
-        return self._fields[field].gather(lines)
+        return self._fields[field][lines]
 
     def numbers(self, field: int, lines: Ints) -> Floats:
         if field not in self._numbers:
@@ -59,7 +61,7 @@ class Log:
 
     def close(self) -> None:
         """Count the lines that nobody took, but for empty ones."""
-        empty = min(field.null_count() for field in self._fields)
+        empty = min(field.null_count() for field in self._fields.values())
         self._context.skip("record of a type that is not used", max(0, len(self._kind) - self._taken - empty))
 
 

@@ -22,7 +22,7 @@ _RUN_ON = re.compile(rb"(?<=[^\n])(?=\d{13}\tTYPE_)")
 
 def read_trace(text: bytes, path: Path, context: Context, motion: bool) -> Recording:
     context.note("format", "Indoor Location Competition trace: Unix time in ms, waypoints in metres")
-    log = Log(_separated(text), "\t", "nkttnnnnt", context)
+    log = Log(_separated(text), "\t", "nkttn-n-t", context)
     wifi, beacons, others = log.take("TYPE_WIFI"), log.take("TYPE_BEACON"), log.take("TYPE_BLUE")
     time_ms, bssid = log.numbers(0, wifi), log.texts(3, wifi)
     note_opt_outs(log.texts(2, wifi), bssid, context)

@@ -12,6 +12,7 @@ from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.venue import Floor, Plan, Venue
 from radiotread.formats import files
+from radiotread.formats.context import naming
 from radiotread.formats.labels import level
 from radiotread.formats.venues.pieces import area, features, frame_of, in_metres, merged, verified
 
@@ -50,7 +51,8 @@ def read_competition_floor(folder: Path) -> Venue:
         raise RadiotreadError("floor_info.json lacks the width and height of its map_info")
     walkable, name, picture = None, folder.absolute().name, folder / "floor_image.png"
     if (folder / "geojson_map.json").exists():
-        found = features(files.json_in(folder / "geojson_map.json"))
+        with naming("geojson_map.json"):
+            found = features(files.json_in(folder / "geojson_map.json"))
         if not found or not shapely.area(found[0][1]) > 0:
             raise RadiotreadError("geojson_map.json does not begin with the floor's outline")
         low, high = np.reshape(shapely.bounds(found[0][1]), (2, 2))
