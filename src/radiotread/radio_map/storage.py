@@ -5,7 +5,6 @@ import json
 import zipfile
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
-from functools import cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -16,6 +15,7 @@ import shapely
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.files import replacing
+from radiotread.radio_map import soundness
 
 FORMAT_VERSION = 1
 
@@ -24,7 +24,7 @@ _MODULES = {
     "core.calibration": ["Calibration"],
     "core.frames": ["Frame"],
     "core.gait": ["Gait"],
-    "core.places": ["Places"],
+    "core.places": ["Leeway", "Places"],
     "core.readings": ["Readings"],
     "core.scans": ["Scans"],
     "core.venue": ["Floor", "Plan", "Venue"],
@@ -67,14 +67,22 @@ def load(kind: type[Stored], path: str | PathLike[str], content: bytes | None = 
             if sum(member.file_size for member in archive.infolist()) > size:
                 raise ValueError("it unpacks to more than its size")
 
-            @cache
+            unread = set(archive.namelist())
+
             def fetch(key: str) -> Any:
-                with archive.open(f"{key}.npy") as member:
+                # An array that stood in many places would let a small file describe a vast map.
+                if (name := f"{key}.npy") not in unread:
+                    raise ValueError("an array is missing, or is used twice")
+                unread.remove(name)
+                with archive.open(name) as member:
                     array = np.lib.format.read_array(member, allow_pickle=False)
+                if array.dtype.kind not in "biuf" or max(array.shape, default=0) > size:
+                    raise ValueError("an array is not of numbers, or is too long")
                 array.flags.writeable = False
                 return array
 
             manifest = json.loads(fetch("manifest").tobytes())
+            json.dumps(manifest, ensure_ascii=False).encode()  # fails on half a surrogate pair, as any output would
             if manifest["version"] > FORMAT_VERSION:
                 raise RadiotreadError(
                     f"{path} has map format {manifest['version']}, newer than this release's {FORMAT_VERSION}: "
@@ -89,7 +97,8 @@ def load(kind: type[Stored], path: str | PathLike[str], content: bytes | None = 
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise RadiotreadError(f"cannot read the map {path}: {error.strerror}") from None
     except Exception as error:  # zipfile, NumPy, JSON and GEOS each fail in several ways of their own
-        raise RadiotreadError(f"{path} is not a radio map, or is truncated or damaged ({error})") from None
+        cause = str(error).partition("\n")[0][:200]
+        raise RadiotreadError(f"{path} is not a radio map, or is truncated or damaged ({cause})") from None
 
 
 def _encoded(value: Any, keep: Callable[[Any], str]) -> Any:
@@ -131,7 +140,10 @@ def _decoded(stored: Any, fetch: Callable[[str], Any]) -> Any:
             return shapely.from_wkb(fetch(key).tobytes())
         case ["tuple", items]:
             return tuple(_decoded(item, fetch) for item in items)
+        case ["dict", items]:
+            return {key: _decoded(item, fetch) for key, item in items.items()}
         case [name, items]:
-            kind = dict if name == "dict" else getattr(import_module(f"radiotread.{_MODULE_OF[name]}"), name)
-            return kind(**{key: _decoded(item, fetch) for key, item in items.items()})
+            kind = getattr(import_module(f"radiotread.{_MODULE_OF[name]}"), name)
+            soundness.check(part := kind(**_decoded(["dict", items], fetch)))
+            return part
     return stored
