@@ -9,12 +9,12 @@ import polars as pl
 import shapely
 
 from radiotread import Walk, from_records, read, read_walks
-from radiotread.core.walk import gathered
 from radiotread.core.emitters import normalised
 from radiotread.core.frames import Frame
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Floor, Venue
+from radiotread.core.walk import gathered
 
 
 def hall_venue(folder: Path) -> Venue:

@@ -98,7 +98,7 @@ def postgres(require):
 
 @pytest.fixture(scope="session")
 def office():
-    """A simulated building of two floors, a rightly labelled survey, its map, test scans, and a way to score on them."""
+    """A simulated building, a rightly labelled survey, its map, test scans, and a way to score on them."""
     building = simulation.Building.random(floors=2, emitters_per_floor=20, seed=3)
     survey, test = simulation.walked_survey(building, 40), simulation.walked_survey(building, 16, seed=1)
 

@@ -45,12 +45,18 @@ def test_no_fix_comes_with_its_reason(office):
         assert batch[row] == fix
 
 
-def test_another_building_with_the_same_emitter_names_gets_no_confident_fix(office):
-    other = simulation.Building.random(floors=2, emitters_per_floor=20, seed=4)
+def test_signals_that_fit_nowhere_get_a_wide_radius_or_no_fix(office):
     number = np.random.default_rng(0).permutation(40)
-    scans = simulation.survey(other, 200)
-    scans = replace(scans, readings=scans.readings.renumbered(number), emitters=office.survey.emitters)
-    assert locate(office.radio_map, scans).found.mean() < 0.1
+    shuffled = locate(office.radio_map, replace(office.test, readings=office.test.readings.renumbered(number)))
+    assert set(shuffled.reason) == {"", "the signals match no surveyed place"}
+    assert np.nanmedian(shuffled.radius_m) > 1.3 * np.median(locate(office.radio_map, office.test).radius_m)
+
+
+def test_fixes_go_on_when_half_the_emitters_vanish(office):
+    test = simulation.scans_at(office.building.changed(removed=0.5), office.test.xy, office.test.floor)
+    fixes = locate(office.radio_map, test)
+    assert fixes.found.mean() > 0.9
+    assert (np.hypot(*(fixes.xy - test.xy).T) <= fixes.radius_m)[fixes.found].mean() > 0.8
 
 
 def test_a_scan_must_be_names_and_numbers(office):
@@ -87,7 +93,7 @@ def test_old_readings_count_for_less(office):
         return locate(office.radio_map, Scans.of(both, office.survey.emitters)).xy[0, 0]
 
     fresh_m = locate(office.radio_map, Scans.of(here, office.survey.emitters)).xy[0, 0]
-    assert abs(x_m(60_000) - fresh_m) < 0.1 < 1 < abs(x_m(0) - fresh_m)
+    assert abs(x_m(60_000) - fresh_m) < 0.01 < 0.3 < abs(x_m(0) - fresh_m)
 
 
 def test_each_radio_works_alone_and_both_do_better():

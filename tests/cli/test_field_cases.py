@@ -191,3 +191,66 @@ def test_an_address_is_one_emitter_however_it_is_spelt(site, locate, separator):
     address = pl.col("emitter").str.to_uppercase().str.replace_all(":", separator)
     respelt = long_table(site.test).with_columns(address, ssid="renamed after " + pl.col("scan_id"))
     assert locate(respelt).equals(locate(site.test))
+
+
+@pytest.mark.parametrize("positions", [True, False], ids=["with positions", "room names alone"])
+def test_labelling_left_on_in_a_room(small, fit, positions):
+    building, _ = small
+    others = simulation.survey(building, 400, devices={"a": 0, "b": 0})
+    centre = np.array(building.layout.rooms["north 1"].centroid.coords[0])
+    true = simulation.scans_at(building, centre + np.random.default_rng(0).uniform(-1, 1, (30, 2)), seed=1)
+    roaming = simulation.walked_survey(building, 1, duration_s=400, seed=2)
+    left_on = replace(
+        Scans.join([true, roaming]),
+        xy=np.tile(centre, (230, 1)),
+        room=true.room[:1].repeat(230),
+        device=np.full(230, "forgetful", object),
+        walk_id=np.full(230, "", object),
+        time_ms=1.7e12 + 2000 * np.arange(230),
+    )
+    table = long_table(Scans.join([left_on, others]))
+    reliability = fit(table if positions else table.drop("x_m", "y_m", "floor"))[1]["reliability"].to_numpy()
+    elsewhere = (roaming.room != true.room[0]) & (np.hypot(*(roaming.xy - centre).T) > 8)
+    assert (reliability[:30] > 0.5).mean() > 0.8
+    assert (reliability[30:230][elsewhere] < 0.5).mean() > 0.9
+    assert reliability[30:230][elsewhere].mean() < 0.15
+
+
+def test_a_walk_whose_end_is_elsewhere(small, fit):
+    building, survey = small
+    walk = simulation.walked_survey(building, 1, duration_s=100, seed=3)
+    xy = walk.xy.copy()
+    xy[30:, 0] = (xy[30:, 0] + 16) % 32
+    reliability = fit(Scans.join([replace(walk, xy=xy), survey]))[1]["reliability"].to_numpy()
+    assert (reliability[:30] > 0.5).mean() > 0.8
+    assert (reliability[30:50] < 0.5).mean() > 0.9
+
+
+def test_a_device_whose_headings_are_off_is_named_and_can_be_taken_out(small, run, fit, locate):
+    building, survey = small
+    walks = simulation.walked_survey(building, 3, scan_interval_s=3.0, devices={"askew": 0}, seed=4)
+    start = walks.xy[::20].repeat(20, 0)
+    turned = replace(walks, xy=start + (walks.xy - start) @ [[0, 1], [-1, 0]], time_ms=walks.time_ms + 864e5)
+    fit(survey)
+    before = locate(walks, "new.radiomap")
+    table = long_table(Scans.join([survey, turned]))
+    assert [device["name"] for device in fit(table)[0]["devices"] if device["doubtful"]] == ["askew"]
+    assert "askew" in run("inspect new.radiomap").out
+    fit(table.filter((pl.col("device") != "askew") | (pl.col("time_ms") < turned.time_ms.min())))
+    assert locate(walks, "new.radiomap").equals(before)
+
+
+def test_a_deaf_phone_is_located(office, office_map, fit, locate):
+    deaf = simulation.walked_survey(office.building, 16, devices={"deaf": -20}, seed=1)
+    deaf = deaf[deaf.readings.counts > 0]  # a long table has no row for a scan that heard nothing
+    assert len(deaf.readings.emitter) < 0.6 * len(office.test.readings.emitter)
+    fit(office.survey, "--method wknn")
+    assert error_m(locate(deaf, office_map), deaf) < min(4, error_m(locate(deaf, "new.radiomap"), deaf) / 2)
+
+
+def test_a_deaf_phone_is_no_change_in_the_building(office, office_map, run):
+    deaf = simulation.walked_survey(office.building, 16, devices={"deaf": -20}, seed=1)
+    assert len(deaf.readings.emitter) < 0.6 * len(office.test.readings.emitter)
+    report = json.loads(run(f"update {office_map} {saved(unlabelled(deaf))} --dry-run --json").out)
+    assert any(source["used"] for source in report["sources"])
+    assert not report["stale"] and report["emitters"] == []

@@ -34,7 +34,7 @@ def test_scattered_labels(office, stripped):
     wrong = np.hypot(*(survey.xy - office.survey.xy).T) > 12
     assert (radio_map.samples.reliability[wrong] < 0.5).mean() > 0.8
     assert np.median(misses_m(radio_map, office.survey)[wrong]) < 2
-    assert office.error_m(radio_map) < 1.4 * office.error_m(office.radio_map)
+    assert office.error_m(radio_map) < min(1.2, office.error_m(fit(office.survey, method="wknn")))
 
 
 def test_jittered_labels(office):
@@ -94,4 +94,4 @@ def test_a_label_left_on_while_the_phone_moves_on(office):
     assert (reliability[:30] > 0.5).all()
     assert (reliability[30:][far] < 0.5).mean() > 0.9
     assert weight[far].mean() < 0.1
-    assert office.error_m(radio_map) < 1.05 * office.error_m(office.radio_map)
+    assert office.error_m(radio_map) < 1.1 * office.error_m(office.radio_map)

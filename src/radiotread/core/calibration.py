@@ -12,7 +12,7 @@ COVERAGE = 0.95
 
 @dataclass(frozen=True)
 class Calibration:
-    """radius = scale * hypot(spread, base_m) / match ** doubt, as measured on held-out samples."""
+    """radius = scale * hypot(spread, base_m) * (best_match - match) ** doubt, as measured on held-out samples."""
 
     scale: float
     base_m: float
@@ -22,10 +22,11 @@ class Calibration:
     floor_sharpness: float = 1.0
     least_match: float = 0.0  # a scan that matches worse is from nowhere on the map
     least_known_share: float = 0.0  # as is one with a smaller share of its emitters on the map
+    best_match: float = 1.0
 
     def radius_m(self, estimates: Estimates) -> Floats:
-        match = np.maximum(estimates.match, 0.05)
-        radius_m: Floats = self.scale * np.hypot(estimates.spread_m, self.base_m) / match**self.doubt
+        unexplained = np.maximum(self.best_match - estimates.match, 0) + 0.02
+        radius_m: Floats = self.scale * np.hypot(estimates.spread_m, self.base_m) * unexplained**self.doubt
         return radius_m
 
     def floor_probability(self, estimates: Estimates) -> Floats:

@@ -29,10 +29,10 @@ class Readings:
         order = slice(None) if (row[1:] >= row[:-1]).all() else np.argsort(row, kind="stable")
         age_ms = np.zeros(len(row), np.float32) if age_ms is None else age_ms
         return cls(
-            offsets_of(np.bincount(row, minlength=size)),
-            emitter[order].astype(np.int32),
-            rss_dbm[order].astype(np.float32),
-            age_ms[order].astype(np.float32),
+            row[order].searchsorted(np.arange(size + 1, dtype=row.dtype)),
+            emitter[order].astype(np.int32, copy=False),
+            rss_dbm[order].astype(np.float32, copy=False),
+            age_ms[order].astype(np.float32, copy=False),
         )
 
     @classmethod

@@ -19,7 +19,8 @@ class Radio:
 
 @dataclass(frozen=True)
 class Group:
-    """The samples of one floor, device or walk. It is `doubtful` when most of its labels are."""
+    """The samples of one floor, device or walk. It is `doubtful` when most of its labels are, or a quarter while
+    few others are."""
 
     name: str
     samples: int
@@ -75,10 +76,13 @@ def describe(radio_map: RadioMap) -> Description:
 
 def _groups(samples: Samples, names: Texts) -> list[Group]:
     moved_m, found = np.nan_to_num(lengths(samples.corrected_xy - samples.scans.xy)), []
+    all_doubted = (samples.reliability < TRUSTED).sum()
     for rows in members(codes(names)):
         if name := str(names[rows[0]]):
             reliability = samples.reliability[rows]
             doubted = float((reliability < TRUSTED).mean())
             moved = float(np.median(moved_m[rows]))
-            found.append(Group(name, len(rows), float(reliability.mean()), doubted, moved, doubted > 0.5))
+            others = (all_doubted - doubted * len(rows)) / max(len(names) - len(rows), 1)
+            doubtful = doubted > 0.5 or (doubted > max(0.25, 5 * others) and len(rows) < len(names))
+            found.append(Group(name, len(rows), float(reliability.mean()), doubted, moved, bool(doubtful)))
     return found

@@ -33,12 +33,16 @@ def calibrated(held_out: Estimates, xy: Floats, floor: Ints, known_share: Floats
         probability = calibration.floor_probability(found)
         return float(-np.log(np.where(found.floor == floor[tried], probability, 1 - probability) + 1e-4).sum())
 
-    # The base keeps a sharp posterior from giving a tiny radius. Doubt starts at 1, because a survey shows little
+    # The base keeps a sharp posterior from giving a tiny radius. Doubt is never 0, because a survey shows little
     # of the poor matches that come as the building changes.
     typical_m = float(np.median(error_m)) + 0.1
     overconfidence = typical_m / (float(np.median(found.spread_m)) + 0.1)
-    choices = product((0.5, 1, 2, 8), (1.0, 2.0))
-    shapes = (Calibration(1.0, base * typical_m, typical_m, overconfidence, doubt) for base, doubt in choices)
+    best_match = float(np.quantile(found.match, 0.99))
+    choices = product((0.5, 1, 2, 8), (0.5, 0.8))
+    shapes = (
+        Calibration(1.0, base * typical_m, typical_m, overconfidence, doubt, best_match=best_match)
+        for base, doubt in choices
+    )
     best = min(map(scaled, shapes), key=pinball_loss)
     best = min((replace(best, floor_sharpness=sharpness) for sharpness in (1.0, 0.7, 0.5, 0.3, 0.15)), key=log_loss)
     least_match = float(np.quantile(found.match, 0.01)) * 0.6

@@ -8,7 +8,7 @@ from radiotread.core.scans import Scans
 _PAUSE_MS = 120_000  # a longer silence ends a session
 _STRETCH_MS = 300_000
 _PLACE_M = 2.0
-_ENOUGH = 5
+_ENOUGH, _PLENTY = 5, 40
 
 
 def walks(scans: Scans) -> Ints:
@@ -30,7 +30,8 @@ def groups(scans: Scans) -> Ints:
     np.minimum.at(start_ms, walk, time_ms)
     for stretch_ms in (_STRETCH_MS, _STRETCH_MS / 10):
         group = codes(walk, np.where(walk < 0, place, (time_ms - start_ms[walk]) // stretch_ms))
-        if group.max() + 1 >= _ENOUGH:
+        # Holding out a long stretch of a single pass leaves a wider hole than any that the finished map has.
+        if group.max() + 1 >= (_PLENTY if stretch_ms == _STRETCH_MS and group.max() > walk.max() else _ENOUGH):
             return group
     return place
 

@@ -61,6 +61,11 @@ def _learnt(survey: Scans, room: Ints, room_count: int) -> tuple[Rooms, Floats, 
     for number, rows in enumerate(runs):
         block[rows] = number * _BLOCKS + np.arange(len(rows)) * _BLOCKS // len(rows)
 
+    # A label left on vouches for itself all along its run, so others judge the run wherever they know the room.
+    run, timed = block // _BLOCKS, walks(survey) >= 0
+    shared = np.bincount(room)[room] - np.bincount(run)[run] >= _LEAST_SCANS
+    block = np.where(timed & shared, run * _BLOCKS, block)
+
     def model_of(trusted: Ints, sharpness: float) -> tuple[Rooms, Ints]:
         kept = np.concatenate([trusted[own[:: len(own) // _MOST_FINGERPRINTS + 1]] for own in members(room[trusted])])
         return Rooms(survey.readings[kept], room[kept], room_count, len(survey.emitters), sharpness), kept

@@ -109,7 +109,7 @@ class Scorer:
         self.stray = self.per_reading[-1].copy()
         self.per_reading -= self.stray
         # The level cue forgives a phone's gain, and the gain cue charges for it again.
-        self.gain_weight = (blend.level - blend.gain) / (2 * _LEVEL_VARIANCE)
+        self.gain_weight = blend.gain / (2 * _LEVEL_VARIANCE)
 
     def scored(self, features: Features, rows: Ints, picked: Ints | slice) -> Scored:
         """`picked` are the readings of `rows`."""
@@ -126,14 +126,14 @@ class Scorer:
 
         gain_db = (level_sum - levels[:size]) / count
         cells = dense[size : 2 * size] @ self.per_reading + self.level_weight * levels[size:]
-        cells += count * (self.stray + self.gain_weight * gain_db**2)
-        cells /= np.sqrt(count)  # readings of one scan are far from independent
+        root = np.sqrt(count)  # readings of one scan are far from independent
+        squared_gain = root * gain_db**2
+        cells = cells / root + root * self.stray + self.level_weight / 2 * squared_gain + self.allowance
         cells += inverse * (product * self.direction + self.distance * inverse * (product - self.half_energy))
-        cells += self.allowance
+        # The gain is read where the scan fits best if its gain costs nothing. Else it would hide at the map's edge.
         at = np.arange(size), cells.argmax(1)
-        return Scored(
-            cells, np.array([cells[at], product[at] * self.inverse_length[at[1]] * inverse[:, 0], gain_db[at]]).T
-        )
+        best = np.array([cells[at], product[at] * self.inverse_length[at[1]] * inverse[:, 0], gain_db[at]]).T
+        return Scored(cells - self.gain_weight * squared_gain, best)
 
 
 def _with_blank_row(table: Floats) -> Floats:

@@ -56,24 +56,24 @@ class Fields:
         cells = np.concatenate(parts)
         return cells[:, :2], cells[:, 2].astype(int), cells[:, 3]
 
-    def scores(self, readings: Readings, tries: int = 2) -> Scores:
+    def scores(self, readings: Readings, share: float = _RIVAL_SHARE, tries: int = 2) -> Scores:
         """A scan that reads far above or below the map is scored again with that gain removed."""
-        scores = self.scores_as_read(readings)
+        scores = self.scores_as_read(readings, share)
         odd = np.flatnonzero(np.abs(scores.gain_db) > _ODD_GAIN_DB)
         if tries and len(odd):
             gain_db = scores.gain_db[odd]
-            again = self.scores(readings[odd].shifted(-gain_db), tries - 1)
+            again = self.scores(readings[odd].shifted(-gain_db), share, tries - 1)
             for column, values in zip(scores, again, strict=True):
                 column[odd] = values
             scores.gain_db[odd] += gain_db
         return scores
 
-    def scores_as_read(self, readings: Readings) -> Scores:
+    def scores_as_read(self, readings: Readings, share: float = _RIVAL_SHARE) -> Scores:
         features = Features.of(readings, self.emphasis, self.memory_ms)
         tiles, bounds = self._shortlist(features)
         cells = np.full((*tiles.shape, TILE_CELLS), IMPOSSIBLE, np.float32)
         best = np.full((*tiles.shape, 3), IMPOSSIBLE, np.float32)
-        for tile, rows, ranks, picked in _visits(readings, tiles, bounds >= _RIVAL_SHARE * bounds[:, :1]):
+        for tile, rows, ranks, picked in _visits(readings, tiles, bounds >= share * bounds[:, :1]):
             found, best[rows, ranks] = self._scorer(tile).scored(features, rows, picked)
             cells[rows, ranks, : found.shape[1]] = found
         _, match, gain_db = best[np.arange(len(best)), best[..., 0].argmax(1)].T

@@ -77,7 +77,8 @@ class Pedometer:
         spans = zip(time_ms[np.append(0, breaks + 1)], np.append(time_ms[breaks] + holds_ms, end_ms), strict=True)
         ticks = [np.arange(np.ceil(max(start, self.done_ms + 1) / tick_ms), end // tick_ms + 1) for start, end in spans]
         self.done_ms = max(self.done_ms, end_ms // tick_ms * tick_ms)
-        return np.multiply(np.concatenate(ticks), tick_ms)
+        ticks_ms: Floats = np.concatenate(ticks) * tick_ms
+        return ticks_ms
 
     def _paced(self, ticks_ms: Floats) -> Strides:
         speed, heading = self.velocity.read(ticks_ms - 1)[0].T

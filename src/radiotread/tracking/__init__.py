@@ -18,7 +18,7 @@ from radiotread.tracking.smoothing import belief, row, smoothed
 from radiotread.tracking.world import World
 
 METHODS = ("default", "kalman")
-_LIVE_COUNT = 2000
+_LIVE_COUNT, _LIVE_PATIENCE = 2000, 0.4
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Tracker:
             kalman = Kalman(radio_map)
             self._look, self._advance = kalman.look, kalman.advance
         else:
-            particles = Particles(World.of(radio_map), _LIVE_COUNT)
+            particles = Particles(World.of(radio_map), _LIVE_COUNT, patience=_LIVE_PATIENCE)
 
             def advance(event: Event) -> Row | None:
                 cloud = particles.advance(event)

@@ -12,13 +12,13 @@ from radiotread.models.fields import TILE_CELLS
 from radiotread.tracking.events import Event, Sighting, Stride
 from radiotread.tracking.world import World
 
-_STEP_NOISE_M, _SCALE_NOISE, _TURN_NOISE, _SCALE_RETURN = 0.25, 0.005, 0.05, 0.01  # each step
-_SWAY, _SHARP_TURN, _TURN_WEIGHT = 0.08, 0.8, 3.0  # radians, and the weight of each
-_UNSENSED_S = 1.6
-_PACES_M_S, _PACE_S, _COURSE_S = np.array([0.0, 0.3, 0.3, 0.8], np.float32), 40.0, 10.0
+_STEP_NOISE_M, _SCALE_NOISE, _TURN_NOISE, _SCALE_RETURN = 0.26, 0.005, 0.035, 0.01  # each step
+_SWAY, _SHARP_TURN, _TURN_WEIGHT = 0.12, 0.8, 3.3  # radians, and the weight of each
+_UNSENSED_S, _BLIND_LOOK_S = 1.6, 3.0
+_PACES_M_S, _PACE_S, _COURSE_S = np.array([0.0, 0.25, 0.25, 0.8], np.float32), 80.0, 15.0
 _DRIFT_M_S = 4.0  # what a second without steps pays for its ground, as metres walked
-_BIRTH = 0.3  # the power of a scan's likelihood that new guesses are drawn from
-_LOST, _RESEEDED = 5e-3, 1 / 30
+_BIRTH = 0.25  # the power of a scan's likelihood that new guesses are drawn from
+_LOST, _RESEEDED = 8e-3, 1 / 30
 _ANY_NORTH, _ANY_NORTH_IF_UNKNOWN = 0.05, 0.5
 _CLIMBING_M, _CLIMB_S = 1.0, 10.0
 _HOPS_CLIMBING, _HOPS_BLIND = 0.15, 0.002  # a second
@@ -44,9 +44,10 @@ class Cloud(NamedTuple):
 
 
 class Particles:
-    """Events may also come in reverse, with their times and moves negated."""
+    """Events may also come in reverse, with their times and moves negated. Less `patience` heeds scans sooner."""
 
-    def __init__(self, world: World, count: int, seed: int = 0) -> None:
+    def __init__(self, world: World, count: int, seed: int = 0, patience: float = 1.0) -> None:
+        self.patience = patience
         self.world, self.terrain, self.count, self.rng = world, world.terrain, count, np.random.default_rng(seed)
         self.weight: Floats = np.empty(0)
         self.looked_s = [-math.inf] * len(world.models)
@@ -70,7 +71,10 @@ class Particles:
             elif elapsed_s and not stepping:
                 self._drift(elapsed_s)
             if isinstance(what, Sighting):
-                share = min(1.0, (self.time_s - self.looked_s[what.layer]) / self.world.look_s(what.layer))
+                look_s = self.world.look_s(what.layer) * self.patience
+                if not stepping:  # scans are then all there is to follow the walker by
+                    look_s = min(look_s, _BLIND_LOOK_S * (1 + 2 * what.layer))
+                share = min(1.0, (self.time_s - self.looked_s[what.layer]) / look_s)
                 newborn = self._reseed(what, _LOST * share / self._weigh(what, share), level)
         elif isinstance(what, Sighting):
             self.guesses, self.weight = self._born(what, self.count), self._even()

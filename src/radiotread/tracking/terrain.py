@@ -18,7 +18,7 @@ _MARGIN_M = 12.0
 _PATH_M = 1.5  # how far to the side of a surveyor others walk
 _UNTRODDEN_COST = 0.06
 _WALL_COST = 1.0
-_CORNER_M, _ANYWHERE = 1.2, 0.3
+_CORNER_M, _ANYWHERE = 1.4, 0.3
 
 
 class Terrain:

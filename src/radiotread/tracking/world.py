@@ -16,9 +16,10 @@ from radiotread.models.fields import TILE_CELLS, Fields
 from radiotread.radio_map import RadioMap
 from radiotread.tracking.terrain import Terrain
 
-_TAIL, _DEPTH = 8.0, 20.0  # a cell's log-likelihood counts ever less as it falls, and no more past the depth
-_LOOK_S = (2.5, 16.0)
-_SECOND_RADIO = 1.6
+_TAIL, _DEPTH = 4.0, 35.0  # a cell's log-likelihood counts ever less as it falls, and no more past the depth
+_RIVAL_SHARE = 0.65  # wider than for a fix, since the walker may be where a scan fits only fairly
+_LOOK_S = (2.5, 20.0)
+_SECOND_RADIO = 1.8
 
 
 class Seen(NamedTuple):
@@ -51,14 +52,14 @@ class World:
         return _WORLDS[radio_map]
 
     def look(self, layer: int, readings: Readings) -> list[Seen | None]:
-        scores = self.models[layer].scores(readings)
+        scores = self.models[layer].scores(readings, _RIVAL_SHARE)
         cells = scores.cells - scores.cells.max((1, 2), keepdims=True)
         matched = scores.match >= self.calibrations[layer].least_match
         return [Seen(*pair) if good else None for *pair, good in zip(scores.tiles, cells, matched, strict=True)]
 
     def look_s(self, layer: int) -> float:
         """Scans within this time count as one. Error past a scan's own spread is the map's, which the next shares."""
-        look_s = min(max(8 * self.calibrations[layer].overconfidence ** 2, _LOOK_S[0]), _LOOK_S[1])
+        look_s = min(max(7 * self.calibrations[layer].overconfidence ** 3, _LOOK_S[0]), _LOOK_S[1])
         return _SECOND_RADIO * _LOOK_S[1] if layer else look_s
 
     def log_likelihood(self, layer: int, seen: Seen, pixels: Ints) -> Floats:
@@ -72,7 +73,7 @@ class World:
         calibration = self.calibrations[0]
         lasting_m = calibration.typical_error_m * math.sqrt(max(0, 1 - (0.7 / calibration.overconfidence) ** 2))
         scale = min(max(2 * calibration.overconfidence, 1.8), 2.6)
-        return math.hypot(scale * math.sqrt(variance_m2), (0.9 if stepping else 2.4) * lasting_m)
+        return math.hypot(scale * math.sqrt(variance_m2), (1.1 if stepping else 2.4) * lasting_m)
 
 
 _WORLDS: WeakKeyDictionary[RadioMap, World] = WeakKeyDictionary()

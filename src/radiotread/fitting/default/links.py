@@ -9,6 +9,7 @@ from radiotread.core.arrays import Bools, Floats, Ints, codes, group_quantile, l
 from radiotread.fitting.default.lookalikes import Lookalikes
 
 TAIL = 3.0  # degrees of freedom of the distance between lookalikes
+_MOST_STRAIN = 8.0
 _BANDS = 14
 _LEAST_M = 1.2
 
@@ -93,6 +94,14 @@ class Links:
         density = self.density(others.xy - claimed.xy[:, None], others.floor - claimed.floor[:, None])
         support: Floats = (self.votes(trust) * density).sum(1)
         return support
+
+    def strain(self, labels: Labels, trust: Floats) -> Floats:
+        """The log-likelihood that each label loses by lying where it does, and not on its lookalikes."""
+        votes, others = self.votes(trust), labels[self.rows]
+        actual = self.density(others.xy - labels.xy[:, None], others.floor - labels.floor[:, None])
+        ideal = self.density(0 * others.xy, 0 * others.floor)
+        strain: Floats = (votes * np.minimum(np.log(ideal / (actual + 1e-30)), _MOST_STRAIN)).sum(1)
+        return strain
 
     def consensus(self, labels: Labels, trust: Floats) -> Labels:
         """Where most of each scan's lookalikes agree that it is."""

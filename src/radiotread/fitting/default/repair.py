@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radiotread.core.arrays import Floats, Ints, codes, lengths
+from radiotread.core.arrays import Bools, Floats, Ints, codes, group_quantile, lengths
 from radiotread.core.scans import Scans
 from radiotread.fitting.default.links import Labels, Likeness
 from radiotread.fitting.default.lookalikes import Lookalikes, lookalikes
 from radiotread.fitting.default.paths import Paths
-from radiotread.fitting.default.shifts import strain, unshifted
+from radiotread.fitting.default.shifts import unshifted
 from radiotread.fitting.groups import walks
 
 _SHIFTED_WEIGHT = 0.5
-_ASTRAY = 4.0
+_ASTRAY, _ASTRAY_TIMES = 3.5, 6.0  # the least strain of a stretch, outright and over the usual
 _TOLERATED_M = 5.0  # a label that had to move this far is half reliable
 
 
@@ -38,9 +38,8 @@ def repair(survey: Scans, memory_ms: float) -> Repair:
     for alike, unit in (other_devices, device), (other_walks, walk):
         labels, moved = unshifted(alike, labels, trust, unit)
         weight *= np.where(moved, _SHIFTED_WEIGHT, 1)
-    # One scan can sound like somewhere else by chance, but not scan after scan.
-    own = strain(other_walks, labels, trust)
-    astray = (own > _ASTRAY / 2) & (paths.mean(own) > _ASTRAY) & (walk.max() >= 2)
+    strain = Likeness.measured(other_walks, labels, trust).links(other_walks).strain(labels, trust)
+    astray = _astray(strain, paths, device) & (len(np.unique(parties[1])) > 2)
     weight[astray] = 0
     if (weight > 0).mean() < 1 / 3:
         # With most labels against most others, nothing says which are right.
@@ -91,6 +90,14 @@ def _trust(labels: Labels, alike: Lookalikes) -> Floats:
             trust = 1 / (1 + wrong_share * wrong / ((1 - wrong_share) * honest + 1e-100))
             wrong_share = np.clip(1 - trust.mean(), 1e-3, 0.5)
     return trust
+
+
+def _astray(strain: Floats, paths: Paths, device: Ints) -> Bools:
+    """One scan can sound like somewhere else by chance, but not scan after scan, nor most of a device's."""
+    usual = group_quantile(device, strain, device.max() + 1)[device]
+    bar = np.where(usual > _ASTRAY, 0.7 * _ASTRAY, max(_ASTRAY, _ASTRAY_TIMES * float(np.median(strain))))
+    astray: Bools = (strain > bar / 2) & (paths.mean(strain) > bar)
+    return astray
 
 
 def _strangers(alike: Lookalikes, draw: int = 0) -> Ints:

@@ -47,12 +47,6 @@ def unshifted(alike: Lookalikes, given: Labels, trust: Floats, unit: Ints) -> tu
     return search.labels, search.moved
 
 
-def strain(alike: Lookalikes, labels: Labels, trust: Floats) -> Floats:
-    """The log-likelihood that each sample could gain by moving, past what even a right label could."""
-    search = _Search(labels, labels, trust, np.zeros(len(trust), bool), np.ones(len(trust)))
-    return search.strain(Likeness.measured(alike, labels, trust).links(alike))
-
-
 @dataclass(frozen=True, eq=False)
 class _Search:
     given: Labels
@@ -62,6 +56,7 @@ class _Search:
     say: Floats
 
     def strain(self, links: Links) -> Floats:
+        """The most that each sample could gain by moving, less what even a right label leaves."""
         every = np.arange(len(self.trust))
         votes, miss, storeys = self._pulls(links, every)
         ideal = _log_density(links, 0 * miss, 0 * storeys)

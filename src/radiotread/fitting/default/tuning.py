@@ -19,8 +19,8 @@ _MOST_JUDGES = 5000
 _MOST_SAMPLES, _MOST_IN_A_CELL, _DISTRICTS = 25_000, 40, 5
 _COVERED_M, _REACHED_M = 6.0, 15.0
 # The share of error that a cue must save to stray a factor of e from its default. Few places can be fitted by chance.
-_CAUTION, _CAUTION_BY_PLACES = 0.004, 0.6
-_SETTING_CAUTION = 2.0  # times that, for any other setting
+_CAUTION, _CAUTION_BY_PLACES = 0.006, 0.5
+_SETTING_CAUTION = 1.5  # times that, for any other setting
 
 
 def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid) -> tuple[Settings, Estimates]:
@@ -127,4 +127,4 @@ class _Trial:
             error_m = lengths(found.xy - judges.xy) + FLOOR_PENALTY_M * np.abs(found.floor - judges.floor)
             errors.append(error_m[panel.covered])
         strayed = np.log(np.divide(blend, Blend()))
-        return float(np.concatenate(errors).mean() * (1 + self.caution * (strayed**2).sum()))
+        return float(np.concatenate(errors).mean() * (1 + self.caution * np.abs(strayed).sum()))

@@ -25,7 +25,7 @@ from radiotread.updating.report import Batch, Report, Update
 
 _MOST_SLACK = 4.0
 _PLACED_WEIGHT = 0.5  # a label's is 1
-_DEAF_DB, _DEAF_WEIGHT = -8.0, 0.15  # a phone that reads this low also misses emitters
+_DEAF_WEIGHT = 0.15
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +54,12 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
         log.info("Learning")
         refuse_outvoted(radio_map.layers[0], crowd, at, suspected)
         change = changes(radio_map.layers, old.scans, crowd, at, suspected)
-        report = told(old, crowd, at, change)
+        report, news = told(old, crowd, at, change)
         if not crowd.open.any():
             return Update(radio_map, report)
-        samples = merged(old, _as_samples(crowd, at, suspected), crowd.source[crowd.open], change)
+        new = _as_samples(crowd, at, suspected)
+        # A scan that only confirms the map would add the error of its place, and nothing else.
+        samples = merged(old, new, np.where(news, crowd.source, -1)[crowd.open], change)
         samples = replace(samples, scans=samples.scans.with_emitters((suspected.known | change.new) & ~change.gone))
         every: Bools = np.ones(len(samples.scans.emitters), bool)
         layers = tuple(found for layer in radio_map.layers if (found := rebuilt(layer, samples, every)))
@@ -86,6 +88,6 @@ def _pooled(radio_map: RadioMap, batch: Batch) -> tuple[Samples, Crowd]:
 def _as_samples(crowd: Crowd, at: Grown, suspected: Suspicion) -> Samples:
     rows = np.flatnonzero(crowd.open)
     scans, labels = crowd.scans[rows], at.labels[rows]
-    weight = np.select([suspected.gain_db[rows] < _DEAF_DB, scans.labelled], [_DEAF_WEIGHT, 1], _PLACED_WEIGHT)
+    weight = np.select([suspected.deaf[rows], scans.labelled], [_DEAF_WEIGHT, 1], _PLACED_WEIGHT)
     placed_scans = replace(scans, xy=labels.xy, floor=labels.floor)
     return Samples(placed_scans, np.ones(len(rows)), labels.xy, labels.floor, weight, scans.labelled)

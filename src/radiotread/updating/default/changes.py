@@ -45,6 +45,11 @@ class Suspicion:
     stable: Bools
     gain_db: Floats  # for each of the crowd's scans, how much higher than the map its device reads
 
+    @property
+    def deaf(self) -> Bools:
+        """Scans from a phone that reads so low that it misses emitters, and is placed too poorly to accuse any."""
+        return self.gain_db < -10
+
 
 @dataclass(frozen=True, eq=False)
 class Changes:
@@ -103,7 +108,7 @@ def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspec
         usable = crowd.scans.hearing(own) | (
             crowd.scans.labelled & crowd.scans.hearing(old.bluetooth == layer.bluetooth)
         )
-        if not len(rows := _spread(np.flatnonzero(crowd.open & at.on_survey & usable))):
+        if not len(rows := _spread(np.flatnonzero(crowd.open & at.on_survey & usable & ~suspected.deaf))):
             continue
         tally = _tally(layer, replace(crowd, voter=voter), rows, at.labels[rows], ~suspected.stable)
         silent, astray, louder = (finding & (tally.voters > 1) for finding in _findings(tally, _PROOF))
@@ -170,11 +175,12 @@ def _opinions(tally: Tally, bar: Bar) -> list[tuple[Bools, Bools]]:
     chance_db = 9.4 * np.quantile(np.abs(tally.excess_db[compared]), 0.25) if compared.any() else np.inf
     # A loud emitter's level is steep, so misplaced scans scatter about it. The map still explains most of its range.
     unexplained = tally.scatter_db > 0.9 * tally.range_db
+    louder = np.abs(tally.excess_db) > max(bar.power_db, chance_db)
     return [
         (tally.met < _MISSING * tally.expected, tally.expected >= bar.readings),
         (tally.stray > 0.5 * tally.heard, tally.heard >= bar.readings),
-        ((tally.scatter_db > bar.scatter * usual_db) & unexplained, compared),
-        (np.abs(tally.excess_db) > max(bar.power_db, chance_db), compared),
+        (((tally.scatter_db > bar.scatter * usual_db) | louder) & unexplained, compared),
+        (louder, compared),
     ]
 
 

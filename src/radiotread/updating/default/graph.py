@@ -133,8 +133,9 @@ class Graph:
             np.concatenate([legs.before, ties.one, np.full(size, size)]),
             np.concatenate([legs.after, ties.other, np.arange(size)]),
         )
-        edges = sparse.csr_array((variances, ends), (size + 1, size + 1))
-        return np.sqrt(dijkstra(edges, directed=False, indices=size)[:size])
+        edges: Any = sparse.csr_array((variances, ends), (size + 1, size + 1))
+        slack_m: Floats = np.sqrt(dijkstra(edges, directed=False, indices=[size])[0, :size])
+        return slack_m
 
 
 def _rows(width: int, *terms: tuple[Ints, Floats | int]) -> sparse.csr_array:
@@ -156,8 +157,8 @@ def _solved(chains: Any, ties: Any, force: Floats, start: Floats, moving: Ints) 
     part, so they precondition conjugate gradients.
     """
     normal = (chains + ties).tocsr()[moving]
-    stiff = splu((chains + sparse.diags_array(ties.diagonal())).tocsr()[moving][:, moving].tocsc())
-    inverse = LinearOperator((len(moving), len(moving)), stiff.solve, dtype=start.dtype)
+    stiff: Any = splu((chains + sparse.diags_array(ties.diagonal())).tocsr()[moving][:, moving].tocsc())
+    inverse = LinearOperator(stiff.shape, matvec=stiff.solve, dtype=start.dtype)
     solved = start.copy()
     solved[moving] += cg(normal[:, moving], force[moving] - normal @ start, rtol=1e-3, maxiter=100, M=inverse)[0]
     return solved

@@ -26,6 +26,7 @@ class Grown:
     labels: Labels
     slack: Floats
     on_survey: Bools
+    beyond: Bools  # both placed and sounding as if from ground that was not surveyed
     placed: Bools
 
 
@@ -59,4 +60,4 @@ def grown(old: Samples, crowd: Crowd, found: Placed, kinship: Kinship, knows_nor
     slack[kinship.other_radio & np.isnan(found.reckoned)] = 1
     near = np.asarray(surveyed.query(stacked(labels.xy, labels.floor))[0]) < _ON_SURVEY_M
     on_survey = near & (kinship.familiar | kinship.other_radio | scans.labelled)
-    return Grown(labels, slack, on_survey, np.isfinite(found.xy[:, 0]) | scans.labelled)
+    return Grown(labels, slack, on_survey, ~near & ~kinship.familiar, np.isfinite(found.xy[:, 0]) | scans.labelled)

@@ -18,9 +18,9 @@ _DONOR_M = (4.0, 15.0)
 
 
 def merged(old: Samples, new: Samples, source: Ints, change: Changes) -> Samples:
-    """No one source fills a cell, and newer samples push out older ones of their own kind."""
+    """No source fills a cell, and newer samples push out older ones of their kind. Source -1 only lends readings."""
     old = _renewed(old, new, change.gone, change.fresh, change.power_db)
-    both = _appended(old, _picked(new, new.surveyed | _last_few(new, source, _MOST_FROM_ONE)))
+    both = _appended(old, _picked(new, new.surveyed | (_last_few(new, source, _MOST_FROM_ONE) & (source >= 0))))
     return _picked(both, _last_few(both, both.surveyed, np.where(both.surveyed, _MOST_SURVEYED, _MOST_PLACED)))
 
 

@@ -15,7 +15,7 @@ _MOST_DRIFT = 3.0  # times the typical error
 def leeway(radio_map: RadioMap, samples: Samples, relearnt_m: float) -> Leeway:
     """Ground drifts with its distance from the survey. Relearnt emitters are as far out as the scans that taught them.
 
-    Later rounds are placed by this one, so what is allowed once stays allowed.
+    Later rounds are placed by this one, so their errors add up.
     """
     origin, most_m = radio_map.rooms.origin, _MOST_DRIFT * radio_map.layers[0].calibration.typical_error_m
     keys, metres = [], []
@@ -24,9 +24,10 @@ def leeway(radio_map: RadioMap, samples: Samples, relearnt_m: float) -> Leeway:
         cells = Grid(origin, CELL_M, REACH_M).cells(samples.corrected_xy[here])
         floor = np.full(len(cells), level)
         gap_m = np.asarray(KDTree(samples.corrected_xy[here & samples.surveyed]).query(cells)[0])
-        own_m = np.maximum(np.clip(_DRIFT * (gap_m - 2), 0, most_m), relearnt_m)
+        before_m = radio_map.leeway.at(cells, floor) if radio_map.leeway else 0
+        drift_m = np.maximum(_DRIFT * (gap_m - 2), np.hypot(before_m, relearnt_m))
         keys.append(cell_keys(cells - origin, floor))
-        metres.append(np.maximum(own_m, radio_map.leeway.at(cells, floor)) if radio_map.leeway else own_m)
+        metres.append(np.minimum(drift_m, max(most_m, relearnt_m)))
     order = np.argsort(np.concatenate(keys))
     return Leeway(origin, np.concatenate(keys)[order], np.concatenate(metres)[order].astype(np.float32))
 

@@ -16,7 +16,8 @@ _STALE_SHARE = 0.15  # of the readings
 _WELL_KNOWN = 3  # groups of samples
 
 
-def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> Report:
+def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> tuple[Report, Bools]:
+    """Also, which scans bring news: all if the map is stale, else those from new or changed ground."""
     # An emitter that the old map barely knew is learnt afresh like any other, but that is no news about the building.
     known = hearers(old.scans.readings, groups(old.scans), len(old.scans.emitters)) >= _WELL_KNOWN
     moved, louder, names = change.moved & known, (change.power_db != 0) & known, old.scans.emitters
@@ -27,9 +28,14 @@ def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> Report:
         *(EmitterChange(names[i], "power", round(float(change.power_db[i]), 1)) for i in np.flatnonzero(louder)),
     )
     wrong = _share(crowd.scans, moved | louder | change.new) + _share(old.scans, change.gone).mean()
+    # Where there is Wi-Fi it decides, since many Bluetooth addresses come and go with people.
     judged = crowd.open & at.on_survey
+    if (judged & (wifi := crowd.scans.hearing(~crowd.scans.bluetooth))).any():
+        judged &= wifi
     stale = bool(judged.any() and wrong[judged].mean() > _STALE_SHARE)
-    return Report(crowd.reported(), emitters, _patches(crowd, at, wrong), stale)
+    return Report(crowd.reported(), emitters, _patches(crowd, at, wrong), stale), at.beyond | (
+        wrong > _STALE_SHARE
+    ) | stale
 
 
 def _share(scans: Scans, emitters: Bools) -> Floats:
@@ -46,7 +52,7 @@ def _patches(crowd: Crowd, at: Grown, wrong: Floats) -> tuple[Patch, ...]:
         place, used = (x_m, y_m, int(at.labels.floor[rows[0]]), _PATCH_M), rows[crowd.open[rows]]
         if not len(used):
             return Patch(*place, "held")
-        if at.on_survey[used].mean() < 0.5:
+        if at.beyond[used].mean() > 0.5:
             return Patch(*place, "grown")
         return Patch(*place, "changed" if wrong[used].mean() > _STALE_SHARE else "refreshed")
 
