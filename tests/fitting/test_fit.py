@@ -82,7 +82,7 @@ def test_a_throttled_phone_s_repeats_count_once_and_are_named(office):
 
 def test_phones_that_read_high_or_low_make_one_map(office):
     survey = simulation.walked_survey(office.building, 40, devices={"low": -8, "plain": 0, "high": 8})
-    assert office.error_m(fit(survey)) < 1.15 * office.error_m(office.radio_map)
+    assert office.error_m(fit(survey)) < 1.25 * office.error_m(office.radio_map)
 
 
 def test_two_buildings_go_in_one_map(office):

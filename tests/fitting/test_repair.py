@@ -95,3 +95,15 @@ def test_a_label_left_on_while_the_phone_moves_on(office):
     assert (reliability[30:][far] < 0.5).mean() > 0.9
     assert weight[far].mean() < 0.1
     assert office.error_m(radio_map) < 1.1 * office.error_m(office.radio_map)
+
+
+def test_bluetooth_does_not_overrule_a_walk_that_wifi_bears_out(office):
+    beacons = simulation.Building.random(floors=2, radio=simulation.BLE, seed=4)
+    survey = office.survey
+    odd = survey.walk_id == survey.walk_id[0]
+    heard = simulation.scans_at(
+        beacons, np.where(odd[:, None], np.add(survey.xy, [24, 0]) % 48, survey.xy), survey.floor
+    )
+    heard = replace(heard, xy=survey.xy, walk_id=survey.walk_id, device=survey.device, time_ms=survey.time_ms + 500)
+    assert (fit(heard).samples.reliability[odd] < 0.5).mean() > 0.8
+    assert (fit([survey, heard]).samples.reliability[len(survey) :][odd] == 1).all()

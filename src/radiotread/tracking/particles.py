@@ -18,6 +18,7 @@ _UNSENSED_S, _BLIND_LOOK_S = 1.6, 3.0
 _PACES_M_S, _PACE_S, _COURSE_S = np.array([0.0, 0.25, 0.25, 0.8], np.float32), 80.0, 15.0
 _DRIFT_M_S = 4.0  # what a second without steps pays for its ground, as metres walked
 _BIRTH = 0.25  # the power of a scan's likelihood that new guesses are drawn from
+_SECOND_SHARE = 0.3
 _LOST, _RESEEDED = 8e-3, 1 / 30
 _ANY_NORTH, _ANY_NORTH_IF_UNKNOWN = 0.05, 0.5
 _CLIMBING_M, _CLIMB_S = 1.0, 10.0
@@ -74,11 +75,11 @@ class Particles:
                 look_s = self.world.look_s(what.layer) * self.patience
                 if not stepping:  # scans are then all there is to follow the walker by
                     look_s = min(look_s, _BLIND_LOOK_S * (1 + 2 * what.layer))
-                share = min(1.0, (self.time_s - self.looked_s[what.layer]) / look_s)
+                share = min(_most_share(what), (self.time_s - self.looked_s[what.layer]) / look_s)
                 newborn = self._reseed(what, _LOST * share / self._weigh(what, share), level)
         elif isinstance(what, Sighting):
             self.guesses, self.weight = self._born(what, self.count), self._even()
-            self._weigh(what, 1 - _BIRTH)
+            self._weigh(what, _most_share(what) - _BIRTH)
         else:
             return None
         return Cloud(self.guesses.position, self.guesses.storey, self.weight, stepping, parent, newborn)
@@ -186,6 +187,11 @@ class Particles:
     def _normal(self, count: int) -> Floats:
         start = int(self.rng.random() * (len(_noise()) - count))
         return _noise()[start : start + count]
+
+
+def _most_share(sighting: Sighting) -> float:
+    """The second radio's scans are short and sparse. None of them may settle on its own where the walker is."""
+    return _SECOND_SHARE if sighting.layer else 1.0
 
 
 @cache

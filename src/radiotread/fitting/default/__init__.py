@@ -3,14 +3,17 @@
 import logging
 from dataclasses import replace
 
-from radiotread.core.arrays import codes
+import numpy as np
+
+from radiotread.core.arrays import Bools, codes
 from radiotread.core.model import Learnt
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
 from radiotread.fitting.default.gains import device_gains
 from radiotread.fitting.default.grid import Grid
 from radiotread.fitting.default.kriging import Evidence, Settings, build
-from radiotread.fitting.default.repair import repair
+from radiotread.fitting.default.links import Labels
+from radiotread.fitting.default.repair import Repair, repair
 from radiotread.fitting.default.tuning import tuned
 from radiotread.fitting.groups import folds, groups
 
@@ -19,9 +22,13 @@ _FOLDS = 5
 log = logging.getLogger(__name__)
 
 
-def learn(survey: Scans, venue: Venue, seed: int) -> Learnt:
+def learn(survey: Scans, venue: Venue, seed: int, vouched: Bools | None = None) -> Learnt:
+    """Labels that are `vouched` for are kept as they are."""
     log.info("Checking labels")
     repaired = repair(survey, Settings.memory_ms)
+    if vouched is not None:
+        labels = repaired.labels.where(vouched, Labels(survey.xy, survey.floor))
+        repaired = Repair(labels, np.maximum(repaired.weight, vouched), np.maximum(repaired.reliability, vouched))
     xy, floor = repaired.labels.xy, repaired.labels.floor
     evidence = Evidence(survey.readings, len(survey.emitters), xy, floor, repaired.weight)
     evidence = replace(evidence, readings=survey.readings.shifted(-device_gains(evidence, codes(survey.device))))

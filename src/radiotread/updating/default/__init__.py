@@ -66,8 +66,8 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
     if not layers:
         return Update(radio_map, replace(report, notes=("Too little was heard to rebuild the map, so it was kept.",)))
     memory = Memory.of(radio_map).after(crowd.digest[crowd.open])
-    relearnt = change.fresh[crowd.scans.readings.emitter].mean()
-    leeway = rasters.leeway(radio_map, samples, relearnt * tracked.usual_radius_m)
+    relearnt = 0.5 if report.stale else change.fresh[crowd.scans.readings.emitter].mean()
+    leeway = rasters.leeway(radio_map, samples, relearnt, tracked.usual_radius_m)
     rooms = rasters.rooms(radio_map, samples)
     return Update(replace(radio_map, layers=layers, samples=samples, rooms=rooms, leeway=leeway, memory=memory), report)
 

@@ -12,12 +12,13 @@ _DRIFT = 0.4  # of the way from the survey
 _MOST_DRIFT = 3.0  # times the typical error
 
 
-def leeway(radio_map: RadioMap, samples: Samples, relearnt_m: float) -> Leeway:
-    """Ground drifts with its distance from the survey. Relearnt emitters are as far out as the scans that taught them.
+def leeway(radio_map: RadioMap, samples: Samples, relearnt: float, placing_m: float) -> Leeway:
+    """Ground drifts with its distance from the survey. The `relearnt` share is as far out as the scans that taught it.
 
     Later rounds are placed by this one, so their errors add up.
     """
-    origin, most_m = radio_map.rooms.origin, _MOST_DRIFT * radio_map.layers[0].calibration.typical_error_m
+    origin, typical_m = radio_map.rooms.origin, radio_map.layers[0].calibration.typical_error_m
+    most_m, relearnt_m = _MOST_DRIFT * typical_m, relearnt * max(placing_m, 2 * typical_m)
     keys, metres = [], []
     for level in np.unique(samples.corrected_floor[samples.weight > 0]).tolist():
         here = (samples.weight > 0) & (samples.corrected_floor == level)
