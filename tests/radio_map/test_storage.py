@@ -71,3 +71,13 @@ def test_a_file_cannot_unpack_to_more_than_its_size(saved):
     assert zipfile.ZipFile(saved).getinfo("1.npy").file_size > 10 * saved.stat().st_size
     with pytest.raises(RadiotreadError, match="unpacks to more"):
         RadioMap.load(saved)
+
+
+def test_a_map_of_format_1_still_gives_its_answers():
+    """The file is of a simulated room, fitted from walks and updated once. Never make it anew."""
+    radio_map = RadioMap.load(Path(__file__).with_name("format-1.radiomap"))
+    samples = radio_map.samples
+    fixes = locate(radio_map, samples.scans[samples.surveyed])
+    assert np.median(np.hypot(*(fixes.xy - samples.corrected_xy[samples.surveyed]).T)) < 1.2
+    assert set(fixes.room) == {room for floor in radio_map.venue.floors for room in floor.rooms}
+    assert radio_map.gait.learnt and radio_map.leeway and radio_map.memory

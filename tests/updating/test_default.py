@@ -192,3 +192,11 @@ def test_a_map_stays_bounded_while_the_building_keeps_changing():
     assert len(radio_map.layers[0].emitters) <= 26
     test = simulation.walked_survey(building, 4, seed=1)
     assert np.nanmean(np.hypot(*(locate(radio_map, test).xy - test.xy).T)) < 1.5
+
+
+def test_an_ignored_emitter_stays_ignored(office, tmp_path):
+    name = office.survey.emitters[0]
+    fit(office.survey[:300], ignore=[name.upper()]).save(tmp_path / "map")
+    radio_map = update(RadioMap.load(tmp_path / "map"), crowd(office.building, range(8))).radio_map
+    assert radio_map.memory is not None
+    assert name not in radio_map.layers[0].emitters

@@ -81,7 +81,8 @@ def fit(
     sound = order[samples.reliability[order] >= min(0.5, samples.reliability.max())]
     xy, floor = samples.corrected_xy[sound], samples.corrected_floor[sound]
     rooms, buildings = places(xy, floor, survey.room[sound], venue), places(xy, floor, survey.building[sound], Venue())
-    return RadioMap(method, tuple(layers), samples, venue, rooms, buildings, learnt_gait(recordings), tuple(notes))
+    gait, lists = learnt_gait(recordings), (None if only is None else tuple(only), tuple(ignore))
+    return RadioMap(method, tuple(layers), samples, venue, rooms, buildings, gait, tuple(notes), *lists)
 
 
 def _vouched(samples: Samples, judged: Bools) -> Bools:

@@ -43,8 +43,7 @@ def screened(scans: Scans, only: Collection[str] | None, ignore: Collection[str]
 def usable(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) -> Scans:
     """Without the repeats and emitters that no kind of map should learn from."""
     scans = without(scans, _repeats(scans), "scans that repeat the one before")
-    unlisted = _listed(scans, ignore) | (False if only is None else ~_listed(scans, only))
-    scans = _deaf_to(scans, unlisted, "emitters excluded by name")
+    scans = _deaf_to(scans, excluded(scans, only, ignore), "emitters excluded by name")
     scans = scans.with_emitters(_hearings(scans) > 0)
     scans = _deaf_to(scans, _hearings(scans) == 1, "emitters seen once")
     scans = _deaf_to(scans, travelling(scans), "emitters that move")
@@ -84,6 +83,10 @@ def _deaf_to(scans: Scans, dropped: Bools, reason: str) -> Scans:
 
 def _counted(scans: Scans, dropped: Bools, reason: str) -> Scans:
     return replace(scans, skipped=scans.skipped | {reason: scans.skipped.get(reason, 0) + int(dropped.sum())})
+
+
+def excluded(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) -> Bools:
+    return _listed(scans, ignore) | (False if only is None else ~_listed(scans, only))
 
 
 def _listed(scans: Scans, names: Collection[str]) -> Bools:

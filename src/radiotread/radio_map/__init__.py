@@ -72,6 +72,8 @@ class RadioMap:
     buildings: Places
     gait: Gait
     notes: tuple[str, ...] = ()
+    only: tuple[str, ...] | None = None  # the fit's allow and deny lists, which updates keep to
+    ignore: tuple[str, ...] = ()
     leeway: Leeway | None = None
     memory: object = None  # what the last update's method left for its next round
 

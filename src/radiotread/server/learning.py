@@ -61,7 +61,7 @@ def _fitted(engine: Engine, job: jobs.Claim, current: RadioMap | None) -> RadioM
     if current and current.frame:  # uploaded plans are placed in its metres
         data = [part.in_frame(current.frame) for part in data]
     method = base.method if base and base.method in METHODS else "default"
-    radio_map = fit(data, base.venue if base else None, method)
+    radio_map = fit(data, base.venue, method, only=base.only, ignore=base.ignore) if base else fit(data, None, method)
     return replace(radio_map, gait=base.gait) if base and base.gait.learnt else radio_map
 
 

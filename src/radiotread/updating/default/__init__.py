@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from radiotread.core.arrays import Bools
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
+from radiotread.fitting.screening import excluded
 from radiotread.models.fields import Fields
 from radiotread.radio_map import RadioMap, Samples
 from radiotread.updating.default import rasters
@@ -74,7 +75,8 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
 
 def _pooled(radio_map: RadioMap, batch: Batch) -> tuple[Samples, Crowd]:
     """The map's samples and the new scans, over one list of emitters."""
-    scans, radios = batch.scans, [layer.bluetooth for layer in radio_map.layers]
+    scans = batch.scans.with_emitters(~excluded(batch.scans, radio_map.only, radio_map.ignore))
+    radios = [layer.bluetooth for layer in radio_map.layers]
     if radios == [True] and not scans.bluetooth.any():
         scans = replace(scans, bluetooth=~scans.bluetooth)  # a table need not say what kind its emitters are
     size = len(radio_map.samples.scans)
