@@ -45,5 +45,5 @@ def calibrated(held_out: Estimates, xy: Floats, floor: Ints, known_share: Floats
     )
     best = min(map(scaled, shapes), key=pinball_loss)
     best = min((replace(best, floor_sharpness=sharpness) for sharpness in (1.0, 0.7, 0.5, 0.3, 0.15)), key=log_loss)
-    least_match = float(np.quantile(found.match, 0.01)) * 0.6
+    least_match = float(np.quantile(found.match, 0.01)) * 0.45
     return replace(best, least_match=least_match, least_known_share=least_known_share)

@@ -24,6 +24,8 @@ class Imported(NamedTuple):
     venue: Venue
     gait: Gait
     method: str
+    only: tuple[str, ...] | None
+    ignore: tuple[str, ...]
 
 
 def packed(value: object) -> bytes:
@@ -40,7 +42,8 @@ def bring_in(engine: Engine, name: str, file: bytes, radio_map: RadioMap, summar
             return
         if venue.positions not in (None, positions):
             raise Conflict(f"the venue {name!r} has positions in {venue.positions} and this map has not: use another")
-        base = packed((samples.scans[samples.surveyed], radio_map.venue, radio_map.gait, radio_map.method))
+        settings = radio_map.method, radio_map.only, radio_map.ignore
+        base = packed((samples.scans[samples.surveyed], radio_map.venue, radio_map.gait, *settings))
         connection.execute(imports.delete().where(imports.c.venue == name))
         connection.execute(imports.insert().values(venue=name, digest=digest, content=base))
         venues.change(connection, name, positions=positions)

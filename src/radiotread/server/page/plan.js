@@ -30,7 +30,8 @@ export function draw(changes = {}) {
   const [[west, east], [south, north]] = [span(0), span(1)];
   const margin = 0.03 * Math.max(east - west, north - south) + 0.5;
   const [width, height] = [east - west + 2 * margin, north - south + 2 * margin];
-  pixel = Math.max(width / $("frame").clientWidth, height / (0.7 * innerHeight)) / zoom;
+  // A frame has no width until its part of the page is shown.
+  pixel = Math.max(width / ($("frame").clientWidth || innerWidth), height / (0.7 * innerHeight)) / zoom;
   svg.setAttribute("viewBox", [west - margin, -north - margin, width, height].join(" "));
   Object.assign(svg.style, { width: `${width / pixel}px`, height: `${height / pixel}px` });
   svg.style.setProperty("--metres-per-pixel", pixel);

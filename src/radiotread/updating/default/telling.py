@@ -13,11 +13,12 @@ from radiotread.updating.report import EmitterChange, Patch, Report
 
 _PATCH_M = 6.0
 _STALE_SHARE = 0.15  # of the readings
+_NEWS_SHARE = 0.7  # below this, the surveyed samples carry the change better
 _WELL_KNOWN = 3  # groups of samples
 
 
 def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> tuple[Report, Bools]:
-    """Also, which scans bring news: all if the map is stale, else those from new or changed ground."""
+    """Also, which scans bring news: those from new ground, or of whose readings the map had much wrong."""
     # An emitter that the old map barely knew is learnt afresh like any other, but that is no news about the building.
     known = hearers(old.scans.readings, groups(old.scans), len(old.scans.emitters)) >= _WELL_KNOWN
     moved, louder, names = change.moved & known, (change.power_db != 0) & known, old.scans.emitters
@@ -33,9 +34,8 @@ def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> tuple[Report
     if (judged & (wifi := crowd.scans.hearing(~crowd.scans.bluetooth))).any():
         judged &= wifi
     stale = bool(judged.any() and wrong[judged].mean() > _STALE_SHARE)
-    return Report(crowd.reported(), emitters, _patches(crowd, at, wrong), stale), at.beyond | (
-        wrong > _STALE_SHARE
-    ) | stale
+    news = at.beyond | (wrong > _NEWS_SHARE)
+    return Report(crowd.reported(), emitters, _patches(crowd, at, wrong), stale), news
 
 
 def _share(scans: Scans, emitters: Bools) -> Floats:
