@@ -45,11 +45,27 @@ def test_no_fix_comes_with_its_reason(office):
         assert batch[row] == fix
 
 
-def test_signals_that_fit_nowhere_get_a_wide_radius_or_no_fix(office):
+def test_signals_that_fit_nowhere_get_a_wider_radius(office):
     number = np.random.default_rng(0).permutation(40)
     shuffled = locate(office.radio_map, replace(office.test, readings=office.test.readings.renumbered(number)))
-    assert set(shuffled.reason) == {"", "the signals match no surveyed place"}
     assert np.nanmedian(shuffled.radius_m) > 1.3 * np.median(locate(office.radio_map, office.test).radius_m)
+
+
+def test_a_poor_match_gets_no_fix(office):
+    layer, number = office.radio_map.layers[0], np.random.default_rng(0).permutation(40)
+    readings = Readings.join([office.test.readings, office.test.readings.renumbered(number)])
+    least = float(
+        np.quantile(
+            layer.model.estimate(office.test.readings.renumbered(office.test.numbered_by(layer.index))).match, 0.01
+        )
+    )
+    strict = replace(
+        office.radio_map, layers=(replace(layer, calibration=replace(layer.calibration, least_match=least)),)
+    )
+    own, shuffled = np.split(
+        locate(strict, Scans.of(readings, office.test.emitters)).reason == "the signals match no surveyed place", 2
+    )
+    assert own.mean() < 0.02 < 0.5 < shuffled.mean()
 
 
 def test_fixes_go_on_when_half_the_emitters_vanish(office):

@@ -142,6 +142,6 @@ def test_a_crowd_updates_an_imported_map_by_itself_and_deleting_reaches_the_impo
 
     job = mapped.finished(mapped.ok("DELETE", "/scans?device=b"))
     (tmp_path / "map").write_bytes(mapped.get(f"/versions/{job['version']}").content)
-    devices = set(radiotread.RadioMap.load(tmp_path / "map").samples.scans.device)
-    assert "b" not in devices
-    assert {"a", "c"} <= devices
+    rebuilt = radiotread.RadioMap.load(tmp_path / "map")
+    assert set(rebuilt.samples.scans.device) & {"a", "b"} == {"a"}
+    assert set(rebuilt.layers[0].emitters) - set(site.building.emitters)  # what the crowd taught is still there

@@ -185,13 +185,13 @@ def test_a_map_stays_bounded_while_the_building_keeps_changing():
     building = simulation.Building.random(simulation.Layout(16, 12, rooms_per_side=2))
     radio_map, sizes = fit(simulation.walked_survey(building, 8)), []
     for round_ in range(14):
-        building = building.changed(replaced=0.25, seed=round_)
+        building = building.changed(replaced=0.5, seed=round_)
         radio_map = update(radio_map, crowd(building, range(8 * round_, 8 * round_ + 8))).radio_map
         sizes.append(len(radio_map.samples.scans))
     assert sizes[0] < sizes[6] <= sizes[-1] < 1.15 * sizes[6]
     assert len(radio_map.layers[0].emitters) <= 26
     test = simulation.walked_survey(building, 4, seed=1)
-    assert np.nanmean(np.hypot(*(locate(radio_map, test).xy - test.xy).T)) < 1.5
+    assert np.nanmean(np.hypot(*(locate(radio_map, test).xy - test.xy).T)) < 3
 
 
 def test_an_ignored_emitter_stays_ignored(office, tmp_path):

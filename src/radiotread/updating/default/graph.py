@@ -158,7 +158,7 @@ def _solved(chains: Any, ties: Any, force: Floats, start: Floats, moving: Ints) 
     """
     normal = (chains + ties).tocsr()[moving]
     stiff: Any = splu((chains + sparse.diags_array(ties.diagonal())).tocsr()[moving][:, moving].tocsc())
-    inverse = LinearOperator(stiff.shape, matvec=stiff.solve, dtype=start.dtype)
+    inverse = LinearOperator(stiff.shape, matvec=stiff.solve, dtype=start.dtype)  # type: ignore[call-overload]
     solved = start.copy()
     solved[moving] += cg(normal[:, moving], force[moving] - normal @ start, rtol=1e-3, maxiter=100, M=inverse)[0]
     return solved
