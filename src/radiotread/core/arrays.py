@@ -11,6 +11,9 @@ Ints = NDArray[Any]
 Bools = NDArray[np.bool_]
 Texts = NDArray[np.object_]
 
+# This shift of a grid keeps labels on round numbers off the borders of cells, where rounding error would decide.
+OFF_BORDERS_M = 0.0137
+
 
 def offsets_of(counts: Ints) -> Ints:
     """Where each of several consecutive runs starts, and where the last one ends."""
@@ -48,6 +51,12 @@ def group_quantile(code: Ints, values: Floats, size: int, share: float = 0.5) ->
     at = np.where(counts > 0, offsets_of(counts)[:-1] + share * (counts - 1), len(values))
     middle: Floats = (ordered[np.floor(at).astype(int)] + ordered[np.ceil(at).astype(int)]) / 2
     return middle
+
+
+def squares(xy: Floats, side_m: float) -> Floats:
+    """The column and the row of each position's square, on a grid that moves with the positions."""
+    index: Floats = ((xy - xy.min(0) + OFF_BORDERS_M) // side_m).T
+    return index
 
 
 def lengths(vectors: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radiotread.core.arrays import Ints, codes
+from radiotread.core.arrays import Ints, codes, squares
 from radiotread.core.scans import Scans
 
 _PAUSE_MS = 120_000  # a longer silence ends a session
@@ -24,7 +24,7 @@ def walks(scans: Scans) -> Ints:
 def groups(scans: Scans) -> Ints:
     """Number the groups: walks, with long ones cut into stretches, or else places."""
     walk = walks(scans)
-    place = codes(scans.floor, *np.floor((scans.xy - scans.xy.min(0) + 0.0137) / _PLACE_M).T)
+    place = codes(scans.floor, *squares(scans.xy, _PLACE_M))
     time_ms = np.nan_to_num(scans.time_ms)
     start_ms = np.full(len(scans) + 1, np.inf)
     np.minimum.at(start_ms, walk, time_ms)

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Floats, Ints, Texts, codes
+from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, Texts, codes
 from radiotread.core.places import CELL_M, Places, cell_keys
 from radiotread.core.venue import Venue
 from radiotread.fitting.default.grid import Grid
@@ -15,7 +15,7 @@ _VOTERS = 9
 
 def places(xy: Floats, floor: Ints, names: Texts, venue: Venue) -> Places:
     """Name the cells within reach of the samples. No fix falls farther out."""
-    origin = xy[0] + 0.0137
+    origin = xy[0] + OFF_BORDERS_M
     keys, found = [np.empty(0, np.int64)], [np.empty(0, object)]
     for level in np.unique(floor).tolist():
         rows, rooms = np.flatnonzero(floor == level), venue.floor(level).rooms

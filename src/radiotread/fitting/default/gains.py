@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radiotread.core.arrays import Floats, Ints, codes
+from radiotread.core.arrays import Floats, Ints, codes, squares
 from radiotread.fitting.default.kriging import Evidence
 
 
@@ -15,7 +15,7 @@ def device_gains(evidence: Evidence, device: Ints) -> Floats:
     # Weak readings are left out: whether they appear at all depends on the gain.
     loud = readings.rss_dbm >= readings.spread(readings.reduce(np.maximum, readings.rss_dbm)) - 15
     readings = readings.where(loud & (evidence.weight > 0.5)[readings.row])
-    place = codes(evidence.floor, *((evidence.xy - evidence.xy.min(0) + 0.0137) // 4).T)
+    place = codes(evidence.floor, *squares(evidence.xy, 4))
     spot = codes(place[readings.row], readings.emitter)
     pair = codes(spot, device[readings.row])
     first = np.unique(pair, return_index=True)[1]

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Floats, Ints, codes
+from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, codes
 from radiotread.models.fields import TILE_CELLS
 
 _STEPS_M = (0.5, 1.0, 2.0)
@@ -22,9 +22,8 @@ class Grid:
 
     @classmethod
     def suiting(cls, xy: Floats, floor: Ints) -> Self:
-        # The grid starts from the data, so that moving the origin changes nothing. The odd offset keeps labels on
-        # round numbers away from the borders of cells, where rounding error would decide.
-        origin = np.quantile(xy, 0.5, axis=0, method="lower") + 0.0137
+        # The grid starts from the data, so that moving the origin changes nothing.
+        origin = np.quantile(xy, 0.5, axis=0, method="lower") + OFF_BORDERS_M
         _, first = np.unique(codes(floor, *np.round(xy - origin).T), return_index=True)
         places = stacked(xy[first], floor[first])
         spacing_m = np.median(KDTree(places).query(places, [2])[0])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Bools, Floats, Ints, codes, members
+from radiotread.core.arrays import Bools, Floats, Ints, codes, members, squares
 from radiotread.fitting.default.grid import stacked
 from radiotread.fitting.default.links import TAIL, Labels, Likeness, Links
 from radiotread.fitting.default.lookalikes import Lookalikes
@@ -29,7 +29,7 @@ def unshifted(alike: Lookalikes, given: Labels, trust: Floats, unit: Ints) -> tu
     )
     units = [rows for rows in members(unit) if unit[rows[0]] >= 0 and len(rows) > 1]
     # Samples of a unit err together: n places are worth about 2√n samples.
-    place = codes(*((given.xy - given.xy.min(0) + 0.0137) // 1).T)
+    place = codes(*squares(given.xy, 1))
     for rows in units:
         search.say[rows] = 2 * np.sqrt(min(len(np.unique(place[rows])), _MOST_COUNTED)) / len(rows)
     price = _PRICES[0]

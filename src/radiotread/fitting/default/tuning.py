@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from radiotread.core.arrays import Bools, Floats, Ints, codes, lengths
+from radiotread.core.arrays import OFF_BORDERS_M, Bools, Floats, Ints, codes, lengths
 from radiotread.core.model import FLOOR_PENALTY_M, Estimates
 from radiotread.core.readings import Readings
 from radiotread.fitting.default.grid import Grid, stacked
@@ -105,7 +105,7 @@ class _Trial:
             self.cues.append((cues[0], np.stack([cue.cells for cue in cues])))
         places = np.vstack([stacked(panel.judges.xy, panel.judges.floor)[panel.covered] for panel in panels])
         self.caution = _CAUTION + _CAUTION_BY_PLACES / len(
-            np.unique(codes(*((places - places[0]) / 2 + 0.0137).round().T))
+            np.unique(codes(*((places - places[0]) / 2 + OFF_BORDERS_M).round().T))
         )
         self.cost = self._cost(settings.blend)
 

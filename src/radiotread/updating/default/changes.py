@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, codes, members
-from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.fitting.default.links import Labels
 from radiotread.fitting.screening import travelling
@@ -17,24 +16,16 @@ from radiotread.radio_map import Layer, Samples
 from radiotread.updating.default.crowd import Crowd
 from radiotread.updating.default.growing import Grown
 from radiotread.updating.default.layers import rebuilt
-from radiotread.updating.default.tally import Pairs, Tally
+from radiotread.updating.default.tally import Pairs, Tally, hearers
 
 _ROUNDS = 4
 _MOST_SCANS = 6000
 _DISSENT = 0.1  # of a device's emitters
 _MISSING = 0.15  # of the times that it was expected
 _UPHEAVAL = 0.1  # where this share has moved, a suspicion is more often right than wrong
-
-
-class Bar(NamedTuple):
-    """What it takes to call an emitter changed."""
-
-    readings: float
-    scatter: float  # about the map, as a multiple of the usual
-    power_db: float
-
-
-_HINT, _PROOF = Bar(1.5, 2.0, 6.0), Bar(4.0, 2.0, 6.0)
+_HINT, _PROOF = 1.5, 4.0  # the readings that it takes to suspect an emitter, and to call it changed
+_SCATTER = 2.0  # about the map, as a multiple of the usual
+_POWER_DB = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +86,7 @@ def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspec
     new = ~suspected.known & np.isin(old.bluetooth, [layer.bluetooth for layer in layers])
     # Every labelled scan is a voter.
     voter = np.where(crowd.scans.labelled, len(crowd.voter) + np.arange(len(crowd.voter)), crowd.voter)
-    heard_by = hearers(scans.readings, voter[crowd.open], size)
+    heard_by = hearers(scans.readings.emitter, voter[crowd.open][scans.readings.row], size)
     new &= heard_by > 1
     if new.any():
         new &= ~travelling(scans)
@@ -113,13 +104,13 @@ def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspec
         tally = _tally(layer, replace(crowd, voter=voter), rows, at.labels[rows], ~suspected.stable)
         silent, astray, louder = (finding & (tally.voters > 1) for finding in _findings(tally, _PROOF))
         # One phone's silence may be a band that it cannot hear, unless it has heard the emitter before.
-        misses = (tally.met < _MISSING * tally.expected) & (tally.expected >= _PROOF.readings)
+        misses = (tally.met < _MISSING * tally.expected) & (tally.expected >= _PROOF)
         silent &= (misses.sum(0) > 1) | (misses & _heard_before(old, crowd.scans)).any(0)
-        moved = astray | (silent & (hearings - tally.met.sum(0) > _PROOF.readings))
-        judged = (tally.heard >= _PROOF.readings).any(0)
+        moved = astray | (silent & (hearings - tally.met.sum(0) > _PROOF))
+        judged = (tally.heard >= _PROOF).any(0)
         if (moved & judged).sum() > _UPHEAVAL * judged.sum():
             found.doubted[own] = (~suspected.stable & ~silent & ~louder & (heard_by > 1))[own]
-        able = tally.met >= 2 * _PROOF.readings
+        able = tally.met >= 2 * _PROOF
         power_db = (tally.excess_db * able).sum(0) / np.maximum(able.sum(0), 1) * (louder & ~moved & ~silent)
         found.gone[own], found.moved[own], found.power_db[own] = (silent & ~moved)[own], moved[own], power_db[own]
     return found
@@ -136,11 +127,6 @@ def refuse_outvoted(layer: Layer, crowd: Crowd, at: Grown, suspected: Suspicion)
     outvoted = np.any([says & able & (2 * says.sum(0, where=able) < able.sum(0)) for says, able in opinions], 0)
     share = outvoted.sum(1) / np.maximum(np.any([able for _, able in opinions], 0).sum(1), 1)
     crowd.refuse(((share > _DISSENT) & (share > 3 * np.median(share)))[device], "its device disagrees with the others")
-
-
-def hearers(readings: Readings, party: Ints, emitters: int) -> Ints:
-    """How many parties heard each emitter."""
-    return np.bincount(np.unique(party[readings.row] * emitters + readings.emitter) % emitters, minlength=emitters)
 
 
 def _placed_by(layer: Layer | None, scans: Scans, gain_db: Floats) -> Labels:
@@ -167,26 +153,26 @@ def _tally(layer: Layer, crowd: Crowd, rows: Ints, at: Labels, suspect: Bools) -
     return Tally.of(pairs, in_crowd[pairs.emitter], device[rows], device.max() + 1, crowd.voter[rows], suspect)
 
 
-def _opinions(tally: Tally, bar: Bar) -> list[tuple[Bools, Bools]]:
+def _opinions(tally: Tally, least: float) -> list[tuple[Bools, Bools]]:
     """What each device says of each emitter (silent, stray, reshaped, louder), and whether it has enough to go on."""
-    compared = tally.met >= 2 * bar.readings
+    compared = tally.met >= 2 * least
     usual_db = np.quantile(tally.scatter_db[compared], 0.25) if compared.any() else np.inf
     # Three standard deviations, judged from the closest quarter: most emitters may have changed.
     chance_db = 9.4 * np.quantile(np.abs(tally.excess_db[compared]), 0.25) if compared.any() else np.inf
     # A loud emitter's level is steep, so misplaced scans scatter about it. The map still explains most of its range.
     unexplained = tally.scatter_db > 0.9 * tally.range_db
-    louder = np.abs(tally.excess_db) > max(bar.power_db, chance_db)
+    louder = np.abs(tally.excess_db) > max(_POWER_DB, chance_db)
     return [
-        (tally.met < _MISSING * tally.expected, tally.expected >= bar.readings),
-        (tally.stray > 0.5 * tally.heard, tally.heard >= bar.readings),
-        (((tally.scatter_db > bar.scatter * usual_db) | louder) & unexplained, compared),
+        (tally.met < _MISSING * tally.expected, tally.expected >= least),
+        (tally.stray > 0.5 * tally.heard, tally.heard >= least),
+        (((tally.scatter_db > _SCATTER * usual_db) | louder) & unexplained, compared),
         (louder, compared),
     ]
 
 
-def _findings(tally: Tally, bar: Bar) -> tuple[Bools, Bools, Bools]:
+def _findings(tally: Tally, least: float) -> tuple[Bools, Bools, Bools]:
     """Silent, astray, and louder or softer, each by a majority of the devices that can tell."""
-    silent, stray, reshaped, louder = (2 * (says & able).sum(0) > able.sum(0) for says, able in _opinions(tally, bar))
+    silent, stray, reshaped, louder = (2 * (says & able).sum(0) > able.sum(0) for says, able in _opinions(tally, least))
     return silent, stray | reshaped, louder
 
 

@@ -93,6 +93,12 @@ class Tally:
         (excess_db, scatter_db), (_, range_db) = moments(residual_db), moments(pairs.rss_dbm)
         loud = pairs.freshness * (pairs.rss_dbm > faintest_dbm + _AUDIBLE_DB)
         stray = loud * ((pairs.nearby < 0.1) | (residual_db > 20))
-        voters = np.bincount(np.unique((voter * size + emitter)[audible | (loud > 0)]) % size, minlength=size)
+        telling = audible | (loud > 0)
+        voters = hearers(emitter[telling], voter[telling], size)
         expected = summed(pairs.presence * audible)
         return cls(gain_db, expected, compared, summed(loud), summed(stray), excess_db, scatter_db, range_db, voters)
+
+
+def hearers(emitter: Ints, party: Ints, emitters: int) -> Ints:
+    """How many parties heard each emitter, from the emitter and the party of each reading."""
+    return np.bincount(np.unique(party * emitters + emitter) % emitters, minlength=emitters)

@@ -6,9 +6,10 @@ from radiotread.core.arrays import Bools, Floats, Ints, codes, members
 from radiotread.core.scans import Scans
 from radiotread.fitting.groups import groups
 from radiotread.radio_map import Samples
-from radiotread.updating.default.changes import Changes, hearers
+from radiotread.updating.default.changes import Changes
 from radiotread.updating.default.crowd import Crowd
 from radiotread.updating.default.growing import Grown
+from radiotread.updating.default.tally import hearers
 from radiotread.updating.report import EmitterChange, Patch, Report
 
 _PATCH_M = 6.0
@@ -20,7 +21,8 @@ _WELL_KNOWN = 3  # groups of samples
 def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> tuple[Report, Bools]:
     """Also, which scans bring news: those from new ground, or of whose readings the map had much wrong."""
     # An emitter that the old map barely knew is learnt afresh like any other, but that is no news about the building.
-    known = hearers(old.scans.readings, groups(old.scans), len(old.scans.emitters)) >= _WELL_KNOWN
+    readings = old.scans.readings
+    known = hearers(readings.emitter, groups(old.scans)[readings.row], len(old.scans.emitters)) >= _WELL_KNOWN
     moved, louder, names = change.moved & known, (change.power_db != 0) & known, old.scans.emitters
     emitters = (
         *(EmitterChange(name, "new") for name in names[change.new]),
