@@ -3,12 +3,15 @@
 import resource
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 import httpx
 import pytest
+from sqlalchemy import text
 
 from radiotread import simulation
+from radiotread.store.database import connect
 
 
 def one_scan(number, device="d"):
@@ -77,6 +80,8 @@ def test_two_servers_share_postgresql_and_outlive_its_crash(start, postgres, map
     assert [(job["kind"], job["state"]) for job in second.ok("GET", "/jobs")["jobs"]] == [("update", "done")]
     token = first.ok("POST", "/tokens")["token"]
     until(lambda: servers[1].venue("default", token).get("/devices").is_success)
+    first.ok("DELETE", f"/tokens/{first.ok('GET', '/tokens')['tokens'][0]['id']}")
+    until(lambda: servers[1].venue("default", token).get("/devices").status_code == 401)
 
     postgres.crash()
     try:
@@ -90,6 +95,36 @@ def test_two_servers_share_postgresql_and_outlive_its_crash(start, postgres, map
     first.ok("POST", "/versions/1/rollback")
     until(lambda: version(second) == 1)
     assert second.ok("GET")["scan_count"] == len(crowd["scans"]) + 1
+
+
+def test_the_other_server_finishes_a_killed_ones_update_and_only_once(start, postgres, map_file, crowd, until):
+    url = postgres.new_database() + "&options=-cclient_connection_check_interval%3D100"  # a dead client stops waiting
+    words = "--database", url, "--update-after", 300
+    doomed, engine = start(*words).ready(), connect(url)
+
+    def ask(query):
+        with engine.begin() as connection:
+            return connection.scalar(text(query))
+
+    doomed.venue("site").ok("POST", "/versions", content=map_file.read_bytes())
+    with engine.begin() as obstacle:  # it stops the update halfway through writing its result
+        obstacle.execute(text("LOCK TABLE versions IN EXCLUSIVE MODE"))
+        doomed.venue("site").ok("POST", "/scans", json=crowd)
+        claim = until(lambda: ask("SELECT claim FROM jobs"))
+        heir = start(*words).ready().venue("site")
+        until(lambda: ask("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+        for _ in range(2):  # the heir has looked for work meanwhile
+            until(partial(ask, f"SELECT lease_ms > {ask('SELECT lease_ms FROM jobs')} FROM jobs"))
+        assert ask("SELECT claim FROM jobs") == claim
+        assert heir.ok("POST", "/locate", json={"scans": []})["version"] == 1
+        doomed.kill()
+        until(lambda: ask("SELECT count(*) = 0 FROM pg_locks WHERE NOT granted"))  # its worker has died with it
+    ask("UPDATE jobs SET lease_ms = lease_ms - 9000 RETURNING id")  # to spare the test most of the wait
+    until(lambda: ask("SELECT claim FROM jobs") not in (claim, None))
+    until(lambda: heir.ok("POST", "/locate", json={"scans": []})["version"] == 2)
+    assert [(job["state"], job["version"]) for job in heir.ok("GET", "/jobs")["jobs"]] == [("done", 2)]
+    assert [version["kind"] for version in heir.ok("GET", "/versions")["versions"]] == ["update", "import"]
+    engine.dispose()
 
 
 def test_a_start_that_cannot_work_says_why_in_one_line(start, server, tmp_path):

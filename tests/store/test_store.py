@@ -1,25 +1,33 @@
 """Each test runs on SQLite and on PostgreSQL."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy.exc import DBAPIError
 
 from radiotread import RadiotreadError
-from radiotread.store import jobs, records, schema, tokens, venues, versions
+from radiotread.store import database, jobs, records, schema, tokens, venues, versions
 from radiotread.store.database import Conflict, Missing, connect, migrate, now_ms
 from radiotread.store.erasing import Selection, erase
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
-def engine(request, tmp_path):
+def empty(request, tmp_path):
     sqlite = request.param == "sqlite"
     engine = connect(f"sqlite:///{tmp_path}/db" if sqlite else request.getfixturevalue("postgres").new_database())
-    migrate(engine)
-    venues.create(engine, "v")
     yield engine
     engine.dispose()
+
+
+@pytest.fixture
+def engine(empty):
+    migrate(empty)
+    venues.create(empty, "v")
+    return empty
 
 
 def scans(numbers, label="", device="phone"):
@@ -41,6 +49,26 @@ def test_the_migrations_give_the_schema_and_can_run_again(engine):
     migrate(engine)
     with engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+def test_a_database_of_the_first_schema_keeps_its_data_tokens_and_jobs(empty):
+    settings = config.Config()
+    settings.set_main_option("script_location", str(Path(database.__file__).with_name("migrations")))
+    with empty.begin() as settings.attributes["connection"]:
+        command.upgrade(settings, "1")
+        settings.attributes["connection"].execute(schema.tokens.insert().values(id="admin", hash="h", name="admin"))
+    records.add(empty, "v", scans(range(20), "metres"), 1000)
+    migrate(empty)
+    assert (kept(empty), tokens.by_hash(empty), jobs.claim(empty).kind) == ([*range(20)], {"h": tokens.ADMIN}, "fit")
+
+
+def test_postgresql_frees_a_venue_whose_writer_has_fallen_silent(postgres, monkeypatch):
+    migrate(engine := connect(url := postgres.new_database()))
+    monkeypatch.setattr(database, "ABANDONED_MS", 300)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(DBAPIError), venues.locked(connect(url), "v", create=True):
+        pool.submit(records.add, engine, "v", scans([1]), 0).result(30)
+    assert kept(engine) == [1]
+    engine.dispose()
 
 
 def test_a_database_of_a_newer_release_is_refused(engine):

@@ -28,6 +28,9 @@ def serve(
         Option(min=0, metavar="N", help="Unlabelled scans that start an update. 0: fit and update only on request."),
     ] = 1000,
     keep_days: Annotated[float, Option(min=0, metavar="DAYS", help="How long unlabelled data is kept.")] = 30,
+    maps_mb: Annotated[
+        float, Option(min=0, metavar="MB", help="The most maps to hold in memory, by the size of their files.")
+    ] = 1000,
     demo: Annotated[bool, Option("--demo", help="Show simulated people in the venue named demo.")] = False,
 ) -> None:
     """Take data from phones, keep the map fresh, and show devices on a plan.
@@ -44,5 +47,5 @@ def serve(
             data = data or Path(stack.enter_context(tempfile.TemporaryDirectory()))
             data.mkdir(0o700, parents=True, exist_ok=True)
             database = f"sqlite:///{quote((data / 'radiotread.sqlite').resolve().as_posix())}"
-        settings = Settings(database, os.environ.get("RADIOTREAD_TOKEN") or None, update_after, keep_days)
+        settings = Settings(database, os.environ.get("RADIOTREAD_TOKEN") or None, update_after, keep_days, maps_mb)
         run(settings, host, port, map_path, demo, console.say)

@@ -16,7 +16,6 @@ from radiotread.core.venue import Venue
 from radiotread.core.walk import Walk
 from radiotread.formats import Options, read_data
 from radiotread.locating import locate
-from radiotread.radio_map import RadioMap, storage
 from radiotread.server import intake, shapes
 from radiotread.store import plans, records, versions
 from radiotread.updating import Report
@@ -48,7 +47,7 @@ def store_upload(
 def import_map(engine: Engine, venue: str, name: str, file: bytes) -> None:
     from radiotread.server.learning import summary
 
-    radio_map = storage.load(RadioMap, name, file)
+    radio_map = versions.unpacked(file, name)
     versions.bring_in(engine, venue, file, radio_map, summary(radio_map, Report()))
 
 

@@ -1,38 +1,20 @@
 """What every request passes before any route sees it: a token, a rate and a size."""
 
 import re
-import threading
 import time
 from urllib.parse import parse_qs
 
-from sqlalchemy import Engine
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from radiotread.server import limits
 from radiotread.server.errors import Refusal, reply
-from radiotread.store import tokens
+from radiotread.server.keys import Keys
 from radiotread.store.tokens import ADMIN, Grant
 
 _IN_PATH = re.compile(r"/t/([^/]+)(/*)(.*)", re.DOTALL)
 _FILES = ("/uploads", "/versions")
 _NO_TOKEN = "a valid token is needed: send Authorization: Bearer TOKEN, or start the path with /t/TOKEN/"
-
-
-class Keys:
-    """The valid tokens. They are all in memory, so that a wrong one costs the database nothing."""
-
-    def __init__(self, engine: Engine, admin_token: str | None) -> None:
-        self._engine, self._admin_token, self._lock = engine, admin_token, threading.Lock()
-        self.grants: dict[str, Grant] = {}
-
-    def refresh(self) -> None:
-        with self._lock:
-            grants = tokens.by_hash(self._engine)
-            if self._admin_token:
-                grants = {key: grant for key, grant in grants.items() if grant != ADMIN}
-                grants[tokens.hashed(self._admin_token)] = ADMIN
-            self.grants = grants
 
 
 class Guard:
@@ -60,7 +42,7 @@ class Guard:
         return await self._app({**scope, "path": path, "headers": [*headers.items()], "auth": grant}, receive, send)
 
     def _admitted(self, token: str) -> Grant:
-        if (grant := self._keys.grants.get(tokens.hashed(token))) is None:
+        if (grant := self._keys.grant_of(token)) is None:
             raise Refusal(401, _NO_TOKEN)
         if grant != ADMIN:
             now_s = time.monotonic()

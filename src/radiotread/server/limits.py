@@ -9,5 +9,4 @@ READINGS = 5_000  # in one scan
 REQUESTS_PER_S, BURST = 50, 200  # for each contributor token
 LIVE_DEVICES = 200  # in one venue
 SILENT_S = 120.0  # after which a live device goes away
-LOADED_MAPS = 32
 UPDATE_SCANS = 100_000  # an update reads the newest, if more are waiting

@@ -64,6 +64,10 @@ class Device:
                 for row in range(len(fixes)):
                     self.fix = _steadied(self.fix, fixes[row])
 
+    def release_map(self) -> None:
+        with self._lock:
+            self._map = self._tracker = None
+
     def shown(self) -> shapes.LiveDevice:
         now_s = time.monotonic()
         return {
@@ -91,6 +95,9 @@ class Live:
         self._venues: dict[str, dict[str, Device]] = {}
         self._lock = threading.Lock()
 
+    def __contains__(self, venue: str) -> bool:
+        return bool(self._venues.get(venue))
+
     def admit(self, venue: str, name: str, grant: Grant) -> Device:
         with self._lock:
             devices = self._venues.setdefault(venue, {})
@@ -113,6 +120,10 @@ class Live:
     def forget(self, venue: str, name: str) -> None:
         with self._lock:
             self._venues.get(venue, {}).pop(name, None)
+
+    def release_map(self, venue: str) -> None:
+        for device in self.visible(venue, ADMIN).values():
+            device.release_map()
 
     def drop_silent(self) -> None:
         with self._lock:

@@ -11,7 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion
 from radiotread.server import background, intake, shapes
-from radiotread.server.guard import Keys
+from radiotread.server.keys import Keys
 from radiotread.server.live import Device, Live
 from radiotread.server.maps import Maps
 from radiotread.store import records, venues
@@ -28,6 +28,7 @@ class Settings:
     admin_token: str | None
     update_after: int
     keep_days: float
+    maps_mb: float
 
 
 class Service:
@@ -35,7 +36,8 @@ class Service:
         self.settings, self.engine = settings, connect(settings.database)
         migrate(self.engine)
         venues.create(self.engine, "default")
-        self.keys, self.maps, self.live = Keys(self.engine, settings.admin_token), Maps(self.engine), Live()
+        self.keys, self.live = Keys(self.engine, settings.admin_token), Live()
+        self.maps = Maps(self.engine, self.live, settings.maps_mb * 1e6)
         self.errands = background.Errands(settings.database)
         self._stop = threading.Event()
         self.chores: list[tuple[Callable[[], None], float]] = [  # each with the seconds between its runs
@@ -56,7 +58,7 @@ class Service:
         stored = self.store(venue, offered + intake.motion_records(motion, device.name, walk_id), scans.skipped)
         device.labelled += stored["stored"] if label else 0
         current = self.maps.get(venue)
-        device.feed(current and current.radio_map, scans, motion)
+        device.feed(current.radio_map if current else None, scans, motion)
         return {**stored, **device.shown()}
 
     @contextmanager

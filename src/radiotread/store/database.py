@@ -11,6 +11,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from radiotread.core.errors import RadiotreadError
 
 _MIGRATION_LOCK = 0x7261_6469
+ABANDONED_MS = 60_000
 
 
 class Missing(RadiotreadError):
@@ -34,9 +35,11 @@ def connect(url: str) -> Engine:
         raise RadiotreadError("a database URL looks like postgresql://USER:PASSWORD@HOST/NAME")
     try:
         parsed = parsed.set(drivername="postgresql+psycopg")
-        return create_engine(parsed, connect_args={"connect_timeout": 5}, hide_parameters=True, pool_pre_ping=True)
+        engine = create_engine(parsed, connect_args={"connect_timeout": 5}, hide_parameters=True, pool_pre_ping=True)
     except ImportError:
         raise RadiotreadError("PostgreSQL needs a driver: install radiotread[postgres]") from None
+    event.listen(engine, "connect", _impatient)
+    return engine
 
 
 def migrate(engine: Engine) -> None:
@@ -75,3 +78,9 @@ def now_ms() -> int:
 def _durable(connection: Any, _: object) -> None:
     for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "journal_size_limit = 8000000"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _impatient(connection: Any, _: object) -> None:
+    """A machine that vanishes in a transaction would hold its venue's lock until TCP gave up, hours later."""
+    connection.execute(f"SET idle_in_transaction_session_timeout = {ABANDONED_MS}")
+    connection.commit()

@@ -81,6 +81,8 @@ jobs = Table(
     Column("version", Integer),
     Column("message", Text),
     Column("report", JSON),
+    Index("jobs_by_state", "state", "venue"),
+    Index("jobs_by_venue", "venue"),
     sqlite_autoincrement=True,
 )
 
@@ -101,3 +103,6 @@ tokens = Table(
     Column("venue", Text),  # none for the admin's
     Column("name", Text, nullable=False),
 )
+
+# One row, which tells a process whether to read the tokens again.
+token_changes = Table("token_changes", metadata, Column("number", BigInteger, nullable=False))

@@ -33,6 +33,10 @@ def packed(value: object) -> bytes:
     return file.getvalue()
 
 
+def unpacked(file: bytes, called: str) -> RadioMap:
+    return storage.load(RadioMap, called, file)
+
+
 def bring_in(engine: Engine, name: str, file: bytes, radio_map: RadioMap, summary: dict[str, Any]) -> None:
     """Make a map the current one, unless this same file was the last brought in: it may have been updated since."""
     digest, samples = hashlib.sha256(file).digest(), radio_map.samples
@@ -87,6 +91,12 @@ def listed(engine: Engine, name: str) -> list[dict[str, Any]]:
         return [row._asdict() for row in connection.execute(query.order_by(versions.c.version.desc()))]
 
 
+def method(engine: Engine, name: str, version: int) -> str | None:
+    with engine.connect() as connection:
+        summary = connection.scalar(select(versions.c.summary).filter_by(venue=name, version=version))
+    return summary["method"] if summary else None
+
+
 def content(engine: Engine, name: str, version: int) -> bytes:
     with engine.connect() as connection:
         file: bytes = _column(connection, name, version, "content")
@@ -94,7 +104,7 @@ def content(engine: Engine, name: str, version: int) -> bytes:
 
 
 def load(engine: Engine, name: str, version: int) -> RadioMap:
-    return storage.load(RadioMap, f"version {version}", content(engine, name, version))
+    return unpacked(content(engine, name, version), f"version {version}")
 
 
 def _column(connection: Connection, name: str, version: int, column: str) -> Any:

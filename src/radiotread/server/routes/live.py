@@ -56,7 +56,7 @@ async def stream(socket: WebSocket, every_s: float, messages: Callable[[], Itera
     """Until the client leaves, or its token is revoked."""
     await socket.accept()
     with suppress(WebSocketDisconnect):
-        while socket.auth in service_of(socket).keys.grants.values():
+        while socket.auth in service_of(socket).keys.grants:
             for message in messages():
                 await socket.send_json(message)
             with suppress(TimeoutError):

@@ -64,14 +64,14 @@ _gathering: dict[RadioMap, _Together] = {}
 async def locate_scans(request: Request, venue: shapes.VenueName, batch: shapes.Batch) -> Response:
     """A fix for each scan, on its own. Nothing is stored."""
     maps, scans = visit_to(request, venue).service.maps, batch["scans"]
-    version, radio_map = maps.loaded.get(venue) or await run_in_threadpool(maps.require, venue)
+    current = maps.loaded(venue) or await run_in_threadpool(maps.require, venue)
     if len(scans) == 1 and _needs_no_cleaning(scans[0]["readings"]):
-        fixes = [await _with_others(radio_map, scans[0]["readings"])]
+        fixes = [await _with_others(current.radio_map, scans[0]["readings"])]
     else:
-        fixes = await run_in_threadpool(_cleaned_first, radio_map, scans)
+        fixes = await run_in_threadpool(_cleaned_first, current.radio_map, scans)
     names = (row if scan.get("scan_id") is None else scan["scan_id"] for row, scan in enumerate(scans))
     positions = [position(fix, scan_id=str(name)) for name, fix in zip(names, fixes, strict=True)]
-    return Response(to_json({"fixes": positions, "version": version}), media_type="application/json")
+    return Response(to_json({"fixes": positions, "version": current.version}), media_type="application/json")
 
 
 def _needs_no_cleaning(readings: list[shapes.Reading]) -> bool:

@@ -36,8 +36,8 @@ def list_jobs(visit: Admin) -> dict[str, Any]:
 @router.get("/versions")
 def list_versions(visit: Admin) -> dict[str, Any]:
     """The newest first."""
-    current = visit.service.maps.fresh(visit.venue)
-    return {"current": current and current.version, "versions": versions.listed(visit.service.engine, visit.venue)}
+    current = visit.service.maps.version(visit.venue)
+    return {"current": current, "versions": versions.listed(visit.service.engine, visit.venue)}
 
 
 @router.post("/versions", openapi_extra=TAKES_A_FILE)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, Request
 
 from radiotread.server import shapes
 from radiotread.server.routes.access import VENUE_PATH, Admin, Member, service_of
-from radiotread.store import jobs, records, tokens, venues
+from radiotread.store import jobs, records, tokens, venues, versions
 from radiotread.store.tokens import ADMIN, Grant
 
 router = APIRouter(tags=["venues"])
@@ -41,13 +41,13 @@ def state(visit: Member) -> dict[str, Any]:
     service, venue = visit.service, visit.venue
     # The job comes first, so that one shown as done has its map shown too.
     job = next(iter(jobs.listed(service.engine, venue, most=1)), None)
-    current, counts = service.maps.fresh(venue), records.counts(service.engine, venue)
+    version, counts = service.maps.version(venue), records.counts(service.engine, venue)
     return {
         "venue": venue,
         "scan_count": sum(counts.values()),
         "labelled_count": sum(counts.values()) - counts.get("", 0),
-        "version": current and current.version,
-        "method": current and current.radio_map.method,
+        "version": version,
+        "method": version and versions.method(service.engine, venue, version),
         "job": job and {name: value for name, value in job.items() if name != "report"},
         "live_devices": len(service.live.visible(venue, visit.grant)),
         "keep_days": service.settings.keep_days,
@@ -66,8 +66,8 @@ def issue_token(visit: Admin, name: Annotated[shapes.Name, Body(embed=True)] = "
 
 @router.get(VENUE_PATH + "/tokens")
 def list_tokens(visit: Admin) -> dict[str, Any]:
-    grants = tokens.by_hash(visit.service.engine).values()
-    return {"tokens": [grant._asdict() for grant in grants if grant.venue == visit.venue]}
+    grants = tokens.by_hash(visit.service.engine, venue=visit.venue).values()
+    return {"tokens": [grant._asdict() for grant in grants]}
 
 
 @router.delete(VENUE_PATH + "/tokens/{token_id}", status_code=204)
