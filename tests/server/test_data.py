@@ -11,7 +11,7 @@ import radiotread
 from radiotread import simulation
 from radiotread.core.readings import Readings
 from radiotread.formats.writing import long_table
-from radiotread.server import intake
+from radiotread.server import packing
 from radiotread.server.routes.locating import _with_others
 
 WALKED = "time_ms", "device", "walk_id"
@@ -95,8 +95,8 @@ def test_an_upload_is_stored_once_and_its_export_reads_back(venue, site, tmp_pat
 
 def test_a_walk_comes_back_from_its_records_with_its_motion(site):
     walk = simulation.walk(site.building, 90)
-    records = intake.scan_records(walk.scans, {}) + intake.motion_records(walk.motion, "phone", walk.walk_id)
-    (back,) = intake.data_of(
+    records = packing.scan_records(walk.scans, {}) + packing.motion_records(walk.motion, "phone", walk.walk_id)
+    (back,) = packing.data_of(
         [[record.content] for record in reversed(records[-3:])] + [[r.content for r in records[:-3]]]
     )
     assert back.motion.acceleration.values == pytest.approx(walk.motion.acceleration.values, abs=1e-4)

@@ -9,10 +9,9 @@ from typer import Option
 from radiotread.cli import console
 from radiotread.cli.options import Json, Seed
 from radiotread.cli.outputs import check_outputs, scores_json
-from radiotread.cli.update import report_json
 from radiotread.core.errors import RadiotreadError
 from radiotread.reports.tables import scores_table
-from radiotread.reports.update_tables import update_tables
+from radiotread.reports.update_tables import report_json, update_tables
 
 
 def demo(

@@ -4,10 +4,10 @@ import base64
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import shapely
 
 from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.venue import Floor, Plan, Venue
+from radiotread.reports.floors import media_type, rings
 from radiotread.reports.page import Backdrop, Spec
 
 Plans = dict[int, Backdrop]
@@ -75,7 +75,7 @@ def _at(xy: Floats) -> Spec:
 
 
 def _backdrop(floor: Floor, xy: Floats) -> Backdrop:
-    walkable, rooms = _rings([floor.walkable]), _rings(list(floor.rooms.values()))
+    walkable, rooms = rings([floor.walkable]), rings(list(floor.rooms.values()))
     # A few wild labels must not shrink the building to a dot.
     low, high = np.quantile(xy, [0.01, 0.99], axis=0)
     near = xy[((xy >= 2 * low - high) & (xy <= 2 * high - low)).all(1)]
@@ -93,14 +93,8 @@ def _backdrop(floor: Floor, xy: Floats) -> Backdrop:
     return Backdrop([lines(rooms, "#8794a3", 0.8) | {"showlegend": False}], layout)
 
 
-def _rings(areas: Sequence[shapely.Geometry | None]) -> list[Floats]:
-    polygons = shapely.get_parts(shapely.simplify(np.array(areas, object), 0.05))
-    return [shapely.get_coordinates(ring) for ring in shapely.get_rings(polygons)]
-
-
 def _image(plan: Plan) -> Spec:
     (west, south), (east, north) = plan.corners
-    kind = "png" if plan.image.startswith(b"\x89PNG") else "jpeg"
-    source = f"data:image/{kind};base64,{base64.b64encode(plan.image).decode()}"
+    source = f"data:{media_type(plan.image)};base64,{base64.b64encode(plan.image).decode()}"
     place = {"xref": "x", "yref": "y", "x": west, "y": north, "sizex": east - west, "sizey": north - south}
     return place | {"source": source, "sizing": "stretch", "layer": "below", "opacity": 0.45}

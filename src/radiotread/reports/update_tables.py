@@ -1,8 +1,8 @@
-"""An update's report as tables of plain text."""
+"""An update's report as tables of plain text, and as JSON."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from radiotread.reports.tables import Table, remarks
 
@@ -40,6 +40,11 @@ def update_tables(report: "Report", most_sources: int = 12) -> tuple[Table, Tabl
         "Walks used and refused", rows, ["Walk", "Scans", "Used", "Why not all"], footnote, ends_in_prose=True
     )
     return Table("Update", facts + remarks({}, report.notes)), sources
+
+
+def report_json(report: "Report") -> dict[str, Any]:
+    rows = {name: [row._asdict() for row in getattr(report, name)] for name in ("sources", "emitters", "patches")}
+    return rows | {"stale": bool(report.stale), "notes": report.notes}
 
 
 def verdict(report: "Report") -> str:

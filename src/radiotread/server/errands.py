@@ -12,11 +12,10 @@ from sqlalchemy import Engine
 from radiotread.core.arrays import lengths
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import reframed
-from radiotread.core.venue import Venue
 from radiotread.core.walk import Walk
 from radiotread.formats import Options, read_data
 from radiotread.locating import locate
-from radiotread.server import intake, shapes
+from radiotread.server import packing, shapes
 from radiotread.store import plans, records, versions
 from radiotread.updating import Report
 
@@ -36,12 +35,12 @@ def store_upload(
     for part in data:
         scans = part.scans if isinstance(part, Walk) else part
         scans = replace(scans, device=np.full(len(scans), device, object)) if device else scans
-        offered += (own := intake.scan_records(scans, {}))
+        offered += (own := packing.scan_records(scans, {}))
         left_out.update(scans.skipped)
         if isinstance(part, Walk) and own:
             label = max((record.label for record in own if record.label != "room"), default="")
-            offered += intake.motion_records(part.motion, scans.device[0], part.walk_id, label)
-    return intake.receipt(offered, records.add(engine, venue, offered, update_after), dict(left_out))
+            offered += packing.motion_records(part.motion, scans.device[0], part.walk_id, label)
+    return packing.receipt(offered, records.add(engine, venue, offered, update_after), dict(left_out))
 
 
 def import_map(engine: Engine, venue: str, name: str, file: bytes) -> None:
@@ -56,17 +55,10 @@ def report_page(engine: Engine, venue: str, version: int) -> bytes:
     from radiotread.reports.page import write_page
 
     radio_map = versions.load(engine, venue, version)
-    radio_map = replace(radio_map, venue=with_plans(engine, venue, radio_map.venue))
+    radio_map = replace(radio_map, venue=plans.laid_over(engine, venue, radio_map.venue))
     with tempfile.TemporaryDirectory() as folder:
         write_page(path := Path(folder, "report.html"), venue, f"Version {version}", map_report(radio_map))
         return path.read_bytes()
-
-
-def with_plans(engine: Engine, name: str, venue: Venue) -> Venue:
-    """An uploaded plan takes the place of a map's own."""
-    floors = {floor.level: floor for floor in venue.floors}
-    floors |= {level: replace(venue.floor(level), plan=plan) for level, plan in plans.by_floor(engine, name).items()}
-    return replace(venue, floors=tuple(floors.values()))
 
 
 def comparison(engine: Engine, venue: str, version: int, other: int) -> dict[str, Any]:

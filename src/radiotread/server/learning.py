@@ -9,7 +9,8 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.evaluation import describe
 from radiotread.fitting import METHODS, fit
 from radiotread.radio_map import ROOMS_ONLY, RadioMap
-from radiotread.server import intake, limits
+from radiotread.reports.update_tables import report_json
+from radiotread.server import limits, packing
 from radiotread.store import jobs, records, versions
 from radiotread.store.schema import records as table
 from radiotread.updating import Report, Update, update
@@ -27,8 +28,8 @@ def learn(engine: Engine, job: jobs.Claim) -> None:
         return versions.publish_nothing(engine, job, "failed", str(error).replace("\0", ""))
     if radio_map is current:
         message = " ".join(["Nothing new was learnt.", *report.notes])
-        return versions.publish_nothing(engine, job, "done", message, _plain(report))
-    return versions.publish(engine, job, versions.packed(radio_map), summary(radio_map, report), _plain(report))
+        return versions.publish_nothing(engine, job, "done", message, report_json(report))
+    return versions.publish(engine, job, versions.packed(radio_map), summary(radio_map, report), report_json(report))
 
 
 def summary(radio_map: RadioMap, report: Report) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def summary(radio_map: RadioMap, report: Report) -> dict[str, Any]:
         "typical_error_m": None if rooms_only else round(radio_map.layers[0].calibration.typical_error_m, 2),
         "doubtful_devices": [asdict(group) for group in description.devices if group.doubtful],
         "doubtful_walks": [asdict(group) for group in description.walks if group.doubtful],
-        "emitter_changes": _plain(report)["emitters"],
+        "emitter_changes": report_json(report)["emitters"],
         "left_out": description.left_out,
         "notes": [*description.notes, *report.notes],
     }
@@ -51,7 +52,7 @@ def summary(radio_map: RadioMap, report: Report) -> dict[str, Any]:
 
 def _fitted(engine: Engine, job: jobs.Claim, current: RadioMap | None) -> RadioMap:
     labelled = table.c.label == (job.positions or "room")
-    data = intake.data_of(records.contents(engine, job.venue, labelled, table.c.id <= job.through))
+    data = packing.data_of(records.contents(engine, job.venue, labelled, table.c.id <= job.through))
     with engine.connect() as connection:
         base = versions.imported(connection, job.venue)
     if base:
@@ -72,11 +73,6 @@ def _updated(engine: Engine, job: jobs.Claim, radio_map: RadioMap, after: int, t
     start, notes = records.before_newest(engine, job.venue, limits.UPDATE_SCANS, *unplaced), []
     if start > after:
         notes.append(f"Only the newest {limits.UPDATE_SCANS:,} scans were read.")
-    data = intake.data_of(records.contents(engine, job.venue, *unplaced, table.c.id > max(start, after)))
+    data = packing.data_of(records.contents(engine, job.venue, *unplaced, table.c.id > max(start, after)))
     radio_map, report = update(radio_map, data) if data else (radio_map, Report())
     return Update(radio_map, replace(report, notes=(*report.notes, *notes)))
-
-
-def _plain(report: Report) -> dict[str, Any]:
-    rows = {name: [row._asdict() for row in getattr(report, name)] for name in ("sources", "emitters", "patches")}
-    return rows | {"stale": bool(report.stale), "notes": report.notes}

@@ -10,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion
-from radiotread.server import background, intake, shapes
+from radiotread.server import background, packing, shapes
 from radiotread.server.keys import Keys
 from radiotread.server.live import Device, Live
 from radiotread.server.maps import Maps
@@ -49,13 +49,13 @@ class Service:
         ]
 
     def store(self, venue: str, offered: list[records.Record], left_out: dict[str, int]) -> shapes.Stored:
-        return intake.receipt(offered, records.add(self.engine, venue, offered, self.settings.update_after), left_out)
+        return packing.receipt(offered, records.add(self.engine, venue, offered, self.settings.update_after), left_out)
 
     def sense(self, venue: str, device: Device, walk_id: str | None, scans: Scans, motion: Motion) -> shapes.Tracked:
         """Store what a live device has sent, under its label if it has one, and follow it."""
         walk_id, label = walk_id or device.walk_id, device.label
-        offered = intake.scan_records(scans, {"walk_id": walk_id, "time_ms": now_ms()} | label)
-        stored = self.store(venue, offered + intake.motion_records(motion, device.name, walk_id), scans.skipped)
+        offered = packing.scan_records(scans, {"walk_id": walk_id, "time_ms": now_ms()} | label)
+        stored = self.store(venue, offered + packing.motion_records(motion, device.name, walk_id), scans.skipped)
         device.labelled += stored["stored"] if label else 0
         current = self.maps.get(venue)
         device.feed(current.radio_map if current else None, scans, motion)

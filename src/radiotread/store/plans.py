@@ -1,9 +1,11 @@
 """Pictures of floors that were uploaded."""
 
+from dataclasses import replace
+
 import numpy as np
 from sqlalchemy import Engine, select
 
-from radiotread.core.venue import Plan
+from radiotread.core.venue import Plan, Venue
 from radiotread.store import venues
 from radiotread.store.schema import plans
 
@@ -16,7 +18,10 @@ def put(engine: Engine, name: str, floor: int, plan: Plan) -> None:
         )
 
 
-def by_floor(engine: Engine, name: str) -> dict[int, Plan]:
+def laid_over(engine: Engine, name: str, venue: Venue) -> Venue:
+    """An uploaded plan takes the place of a map's own."""
+    floors = {floor.level: floor for floor in venue.floors}
     with engine.connect() as connection:
-        rows = connection.execute(select(plans).where(plans.c.venue == name))
-        return {row.floor: Plan(row.image, np.array(row.corners)) for row in rows}
+        for row in connection.execute(select(plans).where(plans.c.venue == name)):
+            floors[row.floor] = replace(venue.floor(row.floor), plan=Plan(row.image, np.array(row.corners)))
+    return replace(venue, floors=tuple(floors.values()))

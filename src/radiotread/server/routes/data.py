@@ -7,7 +7,7 @@ from fastapi.responses import StreamingResponse
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.formats.context import Options, RssUnit
-from radiotread.server import errands, intake, shapes
+from radiotread.server import errands, intake, packing, shapes
 from radiotread.server.routes.access import TAKES_A_FILE, VENUE_PATH, Admin, File, Member
 from radiotread.store import records, venues
 from radiotread.store.database import now_ms
@@ -35,7 +35,7 @@ def store_scans(visit: Member, batch: shapes.Batch) -> shapes.Stored:
     scans = intake.scans_of(batch["scans"], device=batch.get("device"), walk_id=batch.get("walk_id"))
     # One time for several scans would pass them off as a single moment of a walk.
     stamp = {"time_ms": now_ms()} if len(scans) == 1 else {}
-    return visit.service.store(visit.venue, intake.scan_records(scans, stamp), scans.skipped)
+    return visit.service.store(visit.venue, packing.scan_records(scans, stamp), scans.skipped)
 
 
 @router.post("/uploads", openapi_extra=TAKES_A_FILE)

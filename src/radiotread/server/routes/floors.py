@@ -7,10 +7,9 @@ import shapely
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
-from radiotread.core.errors import RadiotreadError
 from radiotread.core.venue import Floor, Plan, Venue
+from radiotread.reports.floors import media_type, rings
 from radiotread.server import shapes
-from radiotread.server.errands import with_plans
 from radiotread.server.routes.access import TAKES_A_FILE, VENUE_PATH, Admin, File, Member, Visit
 from radiotread.server.routes.page import PRIVATE
 from radiotread.store import plans
@@ -18,7 +17,6 @@ from radiotread.store.database import Missing
 
 router = APIRouter(prefix=VENUE_PATH, tags=["floors"])
 Length = Annotated[float, Query(ge=0.1, le=20_000)]
-_PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 _MOST_SAMPLES = 3000
 
 
@@ -47,7 +45,7 @@ def put_plan(
     y_m: shapes.Metres = 0,
 ) -> None:
     """The body is a PNG or JPEG picture, whose bottom left corner is at `x_m`, `y_m`."""
-    _media_type(image)
+    media_type(image)
     corners = np.array([[x_m, y_m], [x_m + width_m, y_m + height_m]])
     plans.put(visit.service.engine, visit.venue, floor, Plan(image, corners))
 
@@ -56,7 +54,7 @@ def put_plan(
 def get_plan(visit: Member, floor: shapes.Level) -> Response:
     if (plan := _venue(visit).floor(floor).plan) is None:
         raise Missing(f"floor {floor} has no plan")
-    return Response(plan.image, headers=PRIVATE, media_type=_media_type(plan.image))
+    return Response(plan.image, headers=PRIVATE, media_type=media_type(plan.image))
 
 
 @router.get("/floors/{floor}/samples")
@@ -70,25 +68,17 @@ def list_samples(visit: Admin, floor: shapes.Level) -> dict[str, Any]:
 
 def _venue(visit: Visit) -> Venue:
     current = visit.service.maps.get(visit.venue)
-    return with_plans(visit.service.engine, visit.venue, current.radio_map.venue if current else Venue())
+    return plans.laid_over(visit.service.engine, visit.venue, current.radio_map.venue if current else Venue())
 
 
 def _drawn(floor: Floor, surveyed: Any) -> dict[str, Any]:
-    def rings(area: shapely.Geometry | None) -> list[Any]:
-        parts = shapely.get_rings(shapely.get_parts(shapely.simplify(area, 0.05)))
-        return [shapely.get_coordinates(ring).round(2).tolist() for ring in parts]
+    def outline(area: shapely.Geometry | None) -> list[Any]:
+        return [ring.round(2).tolist() for ring in rings([area])]
 
     return {
         "floor": floor.level,
         "plan_corners": floor.plan and floor.plan.corners.tolist(),
         "surveyed_corners": None if surveyed is None else surveyed.round().tolist(),
-        "walkable": rings(floor.walkable),
-        "rooms": {name: rings(room) for name, room in floor.rooms.items()},
+        "walkable": outline(floor.walkable),
+        "rooms": {name: outline(room) for name, room in floor.rooms.items()},
     }
-
-
-def _media_type(image: bytes) -> str:
-    for signature, media_type in _PICTURES.items():
-        if image.startswith(signature):
-            return media_type
-    raise RadiotreadError("a plan is a PNG or JPEG picture")

@@ -1,0 +1,23 @@
+"""A floor's outlines and picture, as the reports and the server's page both draw them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from radiotread.core.arrays import Floats
+from radiotread.core.errors import RadiotreadError
+
+_PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
+
+
+def rings(areas: Sequence[shapely.Geometry | None]) -> list[Floats]:
+    polygons = shapely.get_parts(shapely.simplify(np.array(areas, object), 0.05))
+    return [shapely.get_coordinates(ring) for ring in shapely.get_rings(polygons)]
+
+
+def media_type(image: bytes) -> str:
+    for signature, kind in _PICTURES.items():
+        if image.startswith(signature):
+            return kind
+    raise RadiotreadError("a plan is a PNG or JPEG picture")
