@@ -1,6 +1,7 @@
 """Placing single scans on a map."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from enum import IntEnum
 from functools import lru_cache
 from itertools import repeat
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from radiotread.core.arrays import Floats, Ints, Texts
+from radiotread.core.blas import one_blas_thread
 from radiotread.core.emitters import WEAKEST_DBM, normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fix, Fixes
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from radiotread.models.rooms import Rooms
 
 _LONE_DBM = -80.0  # one emitter heard more faintly than this could be anywhere for tens of metres
+_FEW_SCANS = 4  # BLAS starts no threads for so little
 _normalised = lru_cache(1 << 15)(normalised)  # one site's scans share most of their addresses
 
 
@@ -94,11 +97,10 @@ def locate_raw(
 
 def known_readings(layer: Layer, scans: Scans) -> tuple[Readings, Ints]:
     """The readings of a layer's emitters, and how many readings of its radio each scan has in all."""
-    readings = scans.readings
-    known = readings.renumbered(scans.numbered_by(layer.index))
-    if scans.bluetooth.any() and not scans.bluetooth.all():
-        readings = readings.where(scans.bluetooth[readings.emitter] == layer.bluetooth)
-    return known, np.maximum(readings.counts, known.counts)
+    known = scans.readings.renumbered(scans.numbered_by(layer.index))
+    mixed = scans.bluetooth.any() and not scans.bluetooth.all()
+    heard = scans.count(scans.bluetooth == layer.bluetooth) if mixed else scans.readings.counts
+    return known, np.maximum(heard, known.counts)
 
 
 def named(radio_map: RadioMap, answer: Answer, keys: dict[str, Texts | Floats]) -> Fixes:
@@ -156,7 +158,8 @@ def _answer(layer: Layer, readings: Readings, heard: Ints) -> Answer:
     rows = np.flatnonzero(verdict == Verdict.FOUND.value)
     if len(rows):
         calibration = layer.calibration
-        found = layer.model.estimate(readings if len(rows) == size else readings[rows])
+        with one_blas_thread() if len(rows) > _FEW_SCANS else nullcontext():
+            found = layer.model.estimate(readings if len(rows) == size else readings[rows])
         unmatched = np.isnan(found.xy[:, 0]) | (found.match < calibration.least_match)
         found.xy[unmatched] = 0
         verdict[rows[unmatched]] = Verdict.UNMATCHED

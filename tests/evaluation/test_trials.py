@@ -5,7 +5,7 @@ import pytest
 
 from radiotread import RadiotreadError, compare, evaluate, fit
 from radiotread.core.frames import Frame
-from radiotread.evaluation import trials
+from radiotread.evaluation import comparing
 
 
 def test_unlabelled_scans_are_counted_and_empty_ones_are_no_fixes(site):
@@ -38,7 +38,7 @@ def test_comparison_holds_out_whole_walks_and_answers_in_input_order(site, monke
         held_out.extend(set(survey.walk_id) - set(scans.walk_id))
         return fit(scans, *arguments, **keywords)
 
-    monkeypatch.setattr(trials, "fit", recording_fit)
+    monkeypatch.setattr(comparing, "fit", recording_fit)
     survey = site.survey[np.random.default_rng(0).permutation(len(site.survey))]
     scores = compare(survey, methods=["wknn"], folds=3)["wknn"].scores
     assert sorted(held_out) == sorted(set(survey.walk_id))

@@ -1,11 +1,13 @@
 """`radiotread evaluate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from radiotread.cli import console
+from radiotread.cli.cluster import Scheduler, executor_at
 from radiotread.cli.options import (
     Emitters,
     Json,
@@ -45,6 +47,7 @@ def evaluate(
     folds: Annotated[int, Option(min=2, metavar="N", help="The number of folds in a comparison.")] = 5,
     venue: Venues = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Score a map, or compare methods on a survey.
@@ -53,8 +56,8 @@ def evaluate(
     waypoints. Without one, methods are compared by cross-validation, holding out whole walks or places.
     """
     import radiotread
+    from radiotread.evaluation.comparing import COMPARED
     from radiotread.evaluation.tracks import TRACKED
-    from radiotread.evaluation.trials import COMPARED
 
     check_report(output, [*paths, *(venue or ()), waypoints, motion])
     track = track or live
@@ -69,22 +72,19 @@ def evaluate(
         raise RadiotreadError("a map has its own method and venue: leave out the map to compare methods")
     if emitter and not radio_map:
         raise RadiotreadError("--emitter draws a map's surface: give a map first")
-    with console.progress("Reading"):
+    with executor_at(scheduler) as executor, console.progress("Reading"):
         if radio_map:
+            score = partial(radiotread.evaluate, radio_map, executor=executor)
             if track:
                 walks = reader.walks(paths[1:], waypoints, motion)
-                evaluations = {
-                    name: radiotread.evaluate(radio_map, walks, method=name, live=live) for name in method or TRACKED
-                }
+                evaluations = {name: score(walks, method=name, live=live) for name in method or TRACKED}
             else:
-                evaluations = {radio_map.method: radiotread.evaluate(radio_map, reader.scans(paths[1:]))}
-            building, subtitle = (
-                radio_map.venue,
-                f"{paths[0].name}, tested on {console.names(paths[1:])}" + ", live" * live,
-            )
+                evaluations = {radio_map.method: score(reader.scans(paths[1:]))}
+            building = radio_map.venue
+            subtitle = f"{paths[0].name}, tested on {console.names(paths[1:])}" + ", live" * live
         else:
             scans, given = reader.scans(paths), reader.venue(venue)
-            evaluations = radiotread.compare(scans, given, method or COMPARED, folds, seed=seed)
+            evaluations = radiotread.compare(scans, given, method or COMPARED, folds, seed=seed, executor=executor)
             building = (given or radiotread.Venue()).in_frame(scans.frame)
             subtitle = f"Grouped cross-validation on {console.names(paths)}"
         if output:

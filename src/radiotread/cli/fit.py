@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from radiotread.cli import console
+from radiotread.cli.cluster import Scheduler, executor_at
 from radiotread.cli.options import Inputs, Json, MotionTable, Reader, Seed, Venues, Waypoints, reading
 from radiotread.cli.outputs import check_outputs
 
@@ -31,6 +32,7 @@ def fit(
     only: Annotated[list[str] | None, Option(metavar="EMITTER", help="Use no other emitters. May be repeated.")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="EMITTER", help="Leave this one out. May be repeated.")] = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Fit a radio map on labelled scans, or on walks with waypoints."""
@@ -42,11 +44,13 @@ def fit(
     check_outputs(output, samples, inputs=[*inputs, *(venue or ()), waypoints, motion])
     if samples:
         check_format(samples, georeferenced=True)
-    with console.progress("Reading"):
+    with executor_at(scheduler) as executor, console.progress("Reading"):
         data, building = reader.data(inputs, waypoints, motion), reader.venue(venue)
         if samples:
             check_format(samples, georeferenced=gathered(data)[0].frame is not None)
-        radio_map = radiotread.fit(data, building, method, only=only or None, ignore=ignore or (), seed=seed)
+        radio_map = radiotread.fit(
+            data, building, method, only=only or None, ignore=ignore or (), seed=seed, executor=executor
+        )
         radio_map.save(output)
         if samples:
             write_table(radio_map.samples.to_polars(), samples)

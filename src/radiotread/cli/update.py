@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from radiotread.cli import console
+from radiotread.cli.cluster import Scheduler, executor_at
 from radiotread.cli.options import Inputs, Json, MapPath, MotionTable, Reader, Waypoints, reading
 from radiotread.cli.outputs import check_outputs, check_report, scores_json, skipped_in
 from radiotread.core.errors import RadiotreadError
@@ -33,6 +34,7 @@ def update(
     page: Annotated[Path | None, Option("--report", metavar="REPORT", help="Also write an .html report.")] = None,
     waypoints: Waypoints = None,
     motion: MotionTable = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
     """Refresh a map from unlabelled walks or scans."""
@@ -47,10 +49,10 @@ def update(
         raise RadiotreadError(f"{min(shared).name} is both an input and a check: check on scans that are not learnt")
     radio_map = radiotread.RadioMap.load(map_path)
     radio_map.require_positions("an update")
-    with console.progress("Reading"):
+    with executor_at(scheduler) as executor, console.progress("Reading"):
         data, labelled = reader.data(inputs, waypoints, motion), reader.scans(check) if check else None
         checks = {} if labelled is None else {"before": radiotread.evaluate(radio_map, labelled)}
-        new_map, report = radiotread.update(radio_map, data, method)
+        new_map, report = radiotread.update(radio_map, data, method, executor=executor)
         checks |= {} if labelled is None else {"after": radiotread.evaluate(new_map, labelled)}
         if output:
             new_map.save(output)

@@ -25,17 +25,37 @@ def offsets_of(counts: Ints) -> Ints:
 def ranges(starts: Ints, counts: Ints) -> Ints:
     """`arange(start, start + count)` for each pair, joined."""
     offsets = offsets_of(counts)
-    joined: Ints = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+    joined: Ints = np.repeat(starts - offsets[:-1], counts)
+    joined += np.arange(offsets[-1])
     return joined
 
 
 def codes(*columns: NDArray[Any]) -> Ints:
     """Number the distinct rows of some columns from 0, in sorted order."""
-    code = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        values, inverse = np.unique(column, return_inverse=True)
-        code = np.unique(code * len(values) + inverse, return_inverse=True)[1]
+    code = _ranks(columns[0])
+    for column in map(_ranks, columns[1:]):
+        if column.any():
+            code = _ranks(code * (column.max() + 1) + column)
     return code
+
+
+def _ranks(column: NDArray[Any]) -> Ints:
+    if column.dtype != object:
+        return np.unique(column, return_inverse=True)[1]
+    # Sorting Python objects is slow, so only the distinct ones are sorted.
+    items = column.tolist()
+    rank = {item: i for i, item in enumerate(sorted(set(items)))}
+    return np.fromiter(map(rank.__getitem__, items), np.int64, len(items))
+
+
+def firsts(code: Ints) -> Ints:
+    """Where each distinct code first stands, in sorted order of codes."""
+    return np.unique(code, return_index=True)[1]
+
+
+def at_most(rows: Ints, count: int) -> Ints:
+    """Evenly spaced among some rows."""
+    return rows[:: max(1, -(-len(rows) // count))]
 
 
 def members(code: Ints) -> list[Ints]:

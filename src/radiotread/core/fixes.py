@@ -1,8 +1,8 @@
 """Where devices are, as the product answers it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -49,13 +49,23 @@ class Fixes:
 
     @classmethod
     def join(cls, parts: Sequence["Fixes"]) -> "Fixes":
-        columns = (np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)[:-3])
-        keys = {name: np.concatenate([part.keys[name] for part in parts]) for name in parts[0].keys}
-        rooms = {
-            name: np.concatenate([part.room_probabilities[name] for part in parts])
-            for name in parts[0].room_probabilities
-        }
-        return cls(*columns, parts[0].frame, keys, rooms)  # type: ignore[call-arg, arg-type]
+        return parts[0]._column_by_column(np.concatenate, parts)
+
+    def picked(self, rows: Ints) -> "Fixes":
+        return self._column_by_column(lambda columns: columns[0][rows], [self])
+
+    def at_times(self, time_ms: Floats) -> "Fixes":
+        """The last row of one walk's track by each time."""
+        return self.picked(self.keys["time_ms"].searchsorted(time_ms, "right") - 1)
+
+    def _column_by_column(self, made: Callable[[list[Any]], Any], parts: Sequence["Fixes"]) -> "Fixes":
+        def combined(columns: list[Any]) -> Any:
+            if isinstance(columns[0], dict):
+                return {name: made([column[name] for column in columns]) for name in columns[0]}
+            return made(columns)
+
+        names = (column.name for column in fields(self) if column.name != "frame")
+        return replace(self, **{name: combined([getattr(part, name) for part in parts]) for name in names})
 
     def __len__(self) -> int:
         return len(self.xy)

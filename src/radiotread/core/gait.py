@@ -19,7 +19,7 @@ class Gait:
     corners: Floats = field(default_factory=lambda: np.empty((0, 3)))  # x, y and floor where surveyors turned
 
     def moves(self, size: Floats, heading: Floats, metric: Bools) -> Floats:
-        """Each stride as x + iy in metres. NaN where the heading is unknown."""
-        bearing = heading + self.north
+        """Each stride as x + iy in metres. NaN where the walker moved and the heading is unknown."""
+        bearing = np.where(size == 0, 0, heading) + self.north
         moves: Floats = np.where(metric, 1, self.metres_per_size) * size * (np.sin(bearing) + 1j * np.cos(bearing))
         return moves

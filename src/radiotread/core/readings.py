@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, offsets_of, ranges
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +67,18 @@ class Readings:
         return np.arange(len(self)).repeat(self.counts)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Readings":
+        if isinstance(rows, slice) and rows.step is None and len(span := range(len(self))[rows]):
+            offsets = self.offsets[span.start : span.stop + 1]
+            return self._picked(offsets - offsets[0], slice(offsets[0], offsets[-1]))
         counts = self.counts[rows]
         return self._picked(offsets_of(counts), ranges(self.offsets[:-1][rows], counts))
 
     def where(self, kept: Bools) -> "Readings":
         """The same scans with only some of their readings."""
+        if kept.all():
+            return self
         picked = np.flatnonzero(kept)
-        return self if len(picked) == len(kept) else self._picked(picked.searchsorted(self.offsets), picked)
+        return self._picked(picked.searchsorted(self.offsets), picked)
 
     def renumbered(self, number: Ints) -> "Readings":
         """Emitter i becomes `number[i]`. Readings of those that become -1 are dropped."""
@@ -87,10 +95,21 @@ class Readings:
 
     def reduce(self, operation: np.ufunc, per_reading: Floats, empty: float = 0.0) -> Floats:
         """One value for each scan, such as the sum (`np.add`) or the largest (`np.maximum`) over its readings."""
-        result = np.full(len(self), empty, np.float32)
+        result = np.full(len(self), empty, np.promote_types(per_reading.dtype, np.float32))
         heard = self.counts > 0
         result[heard] = operation.reduceat(per_reading, self.offsets[:-1][heard])
         return result
+
+    def largest(self, per_reading: Floats) -> Ints:
+        """Each scan's last reading with its largest value. No scan may be empty."""
+        tops = np.flatnonzero(per_reading == np.maximum.reduceat(per_reading, self.offsets[:-1]).repeat(self.counts))
+        return tops[tops.searchsorted(self.offsets[1:]) - 1]
+
+    def matrix(self, per_reading: Floats, emitters: int) -> "csr_array":
+        """A sparse (scans, emitters) matrix that shares these arrays."""
+        from scipy.sparse import csr_array  # slow to import, and the default method locates without it
+
+        return csr_array((per_reading, self.emitter, self.offsets.astype(np.int32)), (len(self), emitters))
 
     def dense(self, emitters: int, fill: float = np.nan) -> Floats:
         """A (scans, emitters) matrix of dBm."""
@@ -98,5 +117,5 @@ class Readings:
         matrix[self.row, self.emitter] = self.rss_dbm
         return matrix
 
-    def _picked(self, offsets: Ints, picked: Ints) -> "Readings":
+    def _picked(self, offsets: Ints, picked: Ints | slice) -> "Readings":
         return Readings(offsets, self.emitter[picked], self.rss_dbm[picked], self.age_ms[picked])

@@ -125,7 +125,14 @@ class Scans:
         heard: Bools = self.readings.reduce(np.maximum, emitters[self.readings.emitter]) > 0
         return heard
 
+    def count(self, emitters: Bools) -> Ints:
+        """How many of some emitters each scan heard."""
+        readings = self.readings
+        return readings.reduce(np.add, emitters.astype(np.float32)[readings.emitter]).astype(np.int64)
+
     def with_emitters(self, kept: Bools) -> Self:
         """The same scans, as if only some emitters existed."""
+        if kept.all():
+            return self
         readings = self.readings.renumbered(np.where(kept, np.cumsum(kept) - 1, -1))
         return replace(self, readings=readings, emitters=self.emitters[kept], bluetooth=self.bluetooth[kept])

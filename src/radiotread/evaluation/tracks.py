@@ -12,7 +12,7 @@ from radiotread.core.walk import Walk
 from radiotread.evaluation.scoring import Evaluation, Trail, Truth
 from radiotread.locating import Answer, Verdict, locate, named
 from radiotread.radio_map import RadioMap
-from radiotread.tracking import METHODS, track
+from radiotread.tracking import METHODS, tracks
 
 UNTRACKED = "scans"  # the baseline: each scan located on its own
 TRACKED = (*METHODS, UNTRACKED)
@@ -23,18 +23,17 @@ def scored_at_waypoints(radio_map: RadioMap, walks: list[Walk], method: str, liv
     if method not in TRACKED:
         raise RadiotreadError(f"there is no tracking method {method!r}: choose from {', '.join(TRACKED)}")
     radio_map.require_positions("scoring tracks")
-    trails, skipped = [], Counter[str]()
-    for walk in (walk.in_frame(radio_map.frame) for walk in walks):
-        skipped.update(walk.scans.skipped)
-        if walk.waypoints is None or len(walk.waypoints) < 2:
-            skipped["walks with fewer than two waypoints"] += 1
-        elif method == UNTRACKED:
-            fixes = replace(locate(radio_map, walk.scans), keys={"time_ms": walk.scans.time_ms})
-            trails.append(Trail(walk.walk_id, walk.waypoints, fixes))
-        else:
-            trails.append(Trail(walk.walk_id, walk.waypoints, track(radio_map, walk, method=method, live=live)))
-    if not trails:
+    walks = [walk.in_frame(radio_map.frame) for walk in walks]
+    skipped = sum((Counter(walk.scans.skipped) for walk in walks), Counter[str]())
+    surveyed = {walk: walk.waypoints for walk in walks if walk.waypoints and len(walk.waypoints) > 1}
+    skipped += Counter({"walks with fewer than two waypoints": len(walks) - len(surveyed)})
+    if not surveyed:
         raise RadiotreadError(f"none of the {len(walks)} walks has two waypoints, which scoring a track needs")
+    if method == UNTRACKED:
+        found = [replace(locate(radio_map, walk.scans), keys={"time_ms": walk.scans.time_ms}) for walk in surveyed]
+    else:
+        found = tracks(radio_map, list(surveyed), method, live)
+    trails = [Trail(walk.walk_id, surveyed[walk], fixes) for walk, fixes in zip(surveyed, found, strict=True)]
     fixes = Fixes.join([_at_waypoints(radio_map, trail, live) for trail in trails])
     places = np.vstack([trail.waypoints.values[1:] for trail in trails])
     truth = Truth.at(places[:, :2], places[:, 2].astype(np.int64), radio_map.venue)

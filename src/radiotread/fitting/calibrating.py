@@ -12,8 +12,7 @@ from radiotread.core.model import Estimates
 _ENOUGH = 20  # with fewer, not even the worst error seen is a 95% bound
 
 
-def calibrated(held_out: Estimates, xy: Floats, floor: Ints, known_share: Floats) -> Calibration:
-    least_known_share = float(np.median(known_share)) / 5
+def calibrated(held_out: Estimates, xy: Floats, floor: Ints, least_known_share: float) -> Calibration:
     tried = np.flatnonzero(np.isfinite(held_out.xy[:, 0]))
     if len(tried) < _ENOUGH:
         extent_m = float(lengths(np.ptp(xy, axis=0)))

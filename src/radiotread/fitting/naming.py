@@ -4,8 +4,9 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, Texts, codes
+from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, Texts, codes, firsts, members
 from radiotread.core.places import CELL_M, Places, cell_keys
+from radiotread.core.tasks import each
 from radiotread.core.venue import Venue
 from radiotread.fitting.default.grid import Grid
 
@@ -16,19 +17,26 @@ _VOTERS = 9
 def places(xy: Floats, floor: Ints, names: Texts, venue: Venue) -> Places:
     """Name the cells within reach of the samples. No fix falls farther out."""
     origin = xy[0] + OFF_BORDERS_M
-    keys, found = [np.empty(0, np.int64)], [np.empty(0, object)]
-    for level in np.unique(floor).tolist():
-        rows, rooms = np.flatnonzero(floor == level), venue.floor(level).rooms
-        if rooms or (names[rows] != "").any():
-            cells = Grid(origin, CELL_M, REACH_M).cells(xy[rows])
-            keys.append(cell_keys(cells - origin, np.full(len(cells), level)))
-            found.append(rooms_at(cells, rooms) if rooms else _voted(cells, xy[rows], names[rows]))
-    key, name = np.concatenate(keys), np.concatenate(found)
-    distinct = ["", *sorted(set(name.tolist()) - {""})]
-    number = {text: i for i, text in enumerate(distinct)}
-    numbers = np.array([number[text] for text in name.tolist()], np.int32)
-    kept = np.flatnonzero(numbers)[np.argsort(key[numbers > 0])]
-    return Places(origin, key[kept], numbers[kept], np.array(distinct, object))
+    storeys = ((int(floor[rows[0]]), rows) for rows in members(floor))
+    tasks = (
+        (origin, level, xy[rows], names[rows], rooms)
+        for level, rows in storeys
+        if (rooms := venue.floor(level).rooms) or (names[rows] != "").any()
+    )
+    parts = [(np.empty(0, np.int64), np.empty(0, object)), *each(_named_cells, tasks)]
+    key, name = map(np.concatenate, zip(*parts, strict=True))
+    order = np.flatnonzero(name != "")[np.argsort(key[name != ""])]
+    numbers = codes(name[order])
+    distinct = np.array(["", *name[order[firsts(numbers)]]], object)
+    return Places(origin, key[order], (numbers + 1).astype(np.int32), distinct)
+
+
+def _named_cells(
+    origin: Floats, level: int, xy: Floats, names: Texts, rooms: dict[str, shapely.Geometry]
+) -> tuple[Ints, Texts]:
+    cells = Grid(origin, CELL_M, REACH_M).cells(xy)
+    keys = cell_keys(cells - origin, np.full(len(cells), level))
+    return keys, rooms_at(cells, rooms) if rooms else _voted(cells, xy, names)
 
 
 def rooms_at(cells: Floats, rooms: dict[str, shapely.Geometry]) -> Texts:
@@ -41,8 +49,10 @@ def rooms_at(cells: Floats, rooms: dict[str, shapely.Geometry]) -> Texts:
 
 def _voted(cells: Floats, xy: Floats, names: Texts) -> Texts:
     """The commonest name among each sample's nearest, which outvotes stray labels; then the nearest sample's."""
-    tree, number = KDTree(xy), codes(names)
-    distance_m, near = map(np.asarray, tree.query(xy, range(1, min(_VOTERS, len(xy)) + 1)))
-    votes = ((number[near][:, :, None] == number[near][:, None]) / (1 + distance_m[:, None])).sum(2)
-    agreed: Texts = names[near[np.arange(len(xy)), votes.argmax(1)]][tree.query(cells)[1]]
+    tree = KDTree(xy, balanced_tree=False)
+    nearest, cell = np.unique(tree.query(cells)[1], return_inverse=True)
+    distance_m, near = map(np.asarray, tree.query(xy[nearest], range(1, min(_VOTERS, len(xy)) + 1)))
+    number = codes(names)[near]
+    votes = ((number[:, :, None] == number[:, None]) / (1 + distance_m[:, None])).sum(2)
+    agreed: Texts = names[near[np.arange(len(near)), votes.argmax(1)]][cell]
     return agreed

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
-from radiotread.core.arrays import Floats, Ints, codes, members
+from radiotread.core.arrays import Floats, Ints, at_most, codes, members
 from radiotread.core.calibration import Calibration
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.gait import Gait
@@ -15,7 +15,7 @@ from radiotread.core.places import Places
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
 from radiotread.fitting.groups import walks
-from radiotread.fitting.screening import canonical_order, known_share, usable, without
+from radiotread.fitting.screening import by_radio, canonical_order, least_known_share, usable, without
 from radiotread.models.rooms import Rooms
 from radiotread.radio_map import ROOMS_ONLY, Layer, RadioMap, Samples
 
@@ -33,14 +33,13 @@ def fit_rooms(scans: Scans, only: Collection[str] | None, ignore: Collection[str
     rare = np.array([counts[name] < _LEAST_SCANS for name in survey.room], bool)
     survey = without(survey, rare, f"scans of a room with fewer than {_LEAST_SCANS}")
     names, room = np.unique(survey.room, return_inverse=True)
-    order, reliability = canonical_order(survey), np.zeros(len(survey))
-    layers: list[Layer] = []
-    for bluetooth in (True, False):
-        part = survey.with_emitters(survey.bluetooth == bluetooth)
-        rows = order[part.readings.counts[order] > 0]
+    samples, layers = Samples.unjudged(survey), list[Layer]()
+    # Wi-Fi comes last, so that its verdict stands where a scan has both radios.
+    for bluetooth, rows, part in reversed(list(by_radio(survey, canonical_order(survey)))):
         if (np.bincount(room[rows]) >= _LEAST_SCANS).sum() >= 2:
-            model, reliability[rows], least_match = _learnt(part[rows], room[rows], len(names))
-            least_known = float(np.median(known_share(scans, part, bluetooth))) / 5
+            model, reliability, least_match = _learnt(part, room[rows], len(names))
+            samples.reliability[rows] = samples.weight[rows] = reliability
+            least_known = least_known_share(scans, part, bluetooth)
             calibration = Calibration(0.0, 0.0, 0.0, least_match=least_match, least_known_share=least_known)
             layers.insert(0, Layer(bluetooth, part.emitters, model, calibration, {"sharpness": model.sharpness}))
     if not layers:
@@ -50,7 +49,6 @@ def fit_rooms(scans: Scans, only: Collection[str] | None, ignore: Collection[str
         )
     nowhere = Places(np.zeros(2), np.empty(0, np.int64), np.empty(0, np.int32), np.array([""], object))
     rooms = replace(nowhere, names=np.array(["", *names], object))
-    samples = Samples(survey, reliability, survey.xy, survey.floor, reliability, np.ones(len(survey), bool))
     notes = ("The survey has room names and no positions, so fixes name a room and give no position.",)
     return RadioMap(ROOMS_ONLY, tuple(layers), samples, Venue(), rooms, nowhere, Gait(), notes)
 
@@ -67,7 +65,7 @@ def _learnt(survey: Scans, room: Ints, room_count: int) -> tuple[Rooms, Floats, 
     block = np.where(timed & shared, run * _BLOCKS, block)
 
     def model_of(trusted: Ints, sharpness: float) -> tuple[Rooms, Ints]:
-        kept = np.concatenate([trusted[own[:: len(own) // _MOST_FINGERPRINTS + 1]] for own in members(room[trusted])])
+        kept = np.concatenate([trusted[at_most(own, _MOST_FINGERPRINTS)] for own in members(room[trusted])])
         return Rooms(survey.readings[kept], room[kept], room_count, len(survey.emitters), sharpness), kept
 
     def held_out(trusted: Ints, sharpness: float) -> tuple[Floats, Floats]:

@@ -1,11 +1,11 @@
 """Which scans and emitters of a survey are fit to learn from, whatever the method."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, codes, group_quantile, lengths
+from radiotread.core.arrays import Bools, Ints, codes, group_quantile, lengths
 from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
@@ -27,7 +27,6 @@ def screened(scans: Scans, only: Collection[str] | None, ignore: Collection[str]
     scans = without(scans, ~scans.labelled, "scans without a position")
     far = lengths(scans.xy - np.quantile(scans.xy, 0.5, axis=0, method="lower")) > MOST_DISTANCE_M
     scans = without(scans, far, f"scans labelled over {MOST_DISTANCE_M / 1000:.0f} km from the rest")
-    notes = _throttling(scans)
     scans = usable(scans, only, ignore)
     if not enough(scans):
         left_out = "".join(f"; left out: {count} {reason}" for reason, count in scans.skipped.items())
@@ -35,6 +34,7 @@ def screened(scans: Scans, only: Collection[str] | None, ignore: Collection[str]
             f"{len(scans)} usable scans at {_places(scans)} places were accepted, and a map needs at least "
             f"{LEAST_SCANS} at {LEAST_PLACES} places{left_out}"
         )
+    notes = _throttling(scans)
     if np.linalg.eigvalsh(np.cov(scans.xy.T))[0] < 0.01:
         notes.append("All labels lie on one line, so fixes will too. Survey beside it to place devices off it.")
     return scans, notes
@@ -44,18 +44,25 @@ def usable(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) 
     """Without the repeats and emitters that no kind of map should learn from."""
     scans = without(scans, _repeats(scans), "scans that repeat the one before")
     scans = _deaf_to(scans, excluded(scans, only, ignore), "emitters excluded by name")
-    scans = scans.with_emitters(_hearings(scans) > 0)
-    scans = _deaf_to(scans, _hearings(scans) == 1, "emitters seen once")
+    hearings = _hearings(scans)
+    scans = _counted(scans.with_emitters(hearings > 1), hearings == 1, "emitters seen once")
     scans = _deaf_to(scans, travelling(scans), "emitters that move")
     return without(scans, scans.readings.counts == 0, "scans with no usable reading")
 
 
-def known_share(scans: Scans, kept: Scans, bluetooth: bool) -> Floats:
-    """For each scan as it came, the share of its readings of one radio that are of kept emitters."""
-    scans = scans.with_emitters(scans.bluetooth == bluetooth)
-    known = scans.readings.renumbered(scans.numbered_by(dict.fromkeys(kept.emitters.tolist(), 0))).counts
-    share: Floats = known[known > 0] / scans.readings.counts[known > 0]
-    return share
+def by_radio(survey: Scans, order: Ints) -> Iterator[tuple[bool, Ints, Scans]]:
+    """Wi-Fi and then Bluetooth: the rows that hear it, in the given order, and those scans with its emitters alone."""
+    for bluetooth in (False, True):
+        radio = survey.bluetooth == bluetooth
+        if radio.any() and len(rows := order[survey.hearing(radio)[order]]):
+            yield bluetooth, rows, survey.with_emitters(radio)[rows]
+
+
+def least_known_share(scans: Scans, kept: Scans, bluetooth: bool) -> float:
+    """A fifth of the usual share of a scan's readings, as they came, that are of the kept emitters of its radio."""
+    radio, known = scans.bluetooth == bluetooth, scans.numbered_by(dict.fromkeys(kept.emitters.tolist(), 0)) == 0
+    heard, recognised = scans.count(radio), scans.count(radio & known)
+    return float(np.median(recognised[recognised > 0] / heard[recognised > 0])) / 5
 
 
 def enough(scans: Scans) -> bool:
@@ -65,12 +72,12 @@ def enough(scans: Scans) -> bool:
 def canonical_order(scans: Scans) -> Ints:
     """An order that depends on what the scans hold, and not on their order in a file or their emitters' names."""
     readings = scans.readings
-    total = np.bincount(readings.row, readings.rss_dbm.round(1) ** 2, len(scans)).round(2)
+    total = readings.reduce(np.add, (readings.rss_dbm.round(1) ** 2).astype(float)).round(2)
     return np.lexsort((total, *scans.xy.T, scans.floor, scans.time_ms, codes(scans.walk_id, scans.device)))
 
 
 def _places(scans: Scans) -> int:
-    return len(np.unique(codes(scans.floor, *scans.xy.round(1).T)))
+    return int(codes(scans.floor, *scans.xy.round(1).T).max(initial=-1)) + 1
 
 
 def without(scans: Scans, dropped: Bools, reason: str) -> Scans:
@@ -78,11 +85,12 @@ def without(scans: Scans, dropped: Bools, reason: str) -> Scans:
 
 
 def _deaf_to(scans: Scans, dropped: Bools, reason: str) -> Scans:
-    return _counted(scans.with_emitters(~dropped), dropped, reason) if dropped.any() else scans
+    return _counted(scans.with_emitters(~dropped), dropped, reason)
 
 
 def _counted(scans: Scans, dropped: Bools, reason: str) -> Scans:
-    return replace(scans, skipped=scans.skipped | {reason: scans.skipped.get(reason, 0) + int(dropped.sum())})
+    more = {reason: scans.skipped.get(reason, 0) + int(dropped.sum())} if dropped.any() else {}
+    return replace(scans, skipped=scans.skipped | more)
 
 
 def excluded(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) -> Bools:
@@ -105,7 +113,7 @@ def _repeats(scans: Scans) -> Bools:
     order = canonical_order(scans)
     order = order[np.argsort(radio[order], kind="stable")]
     salt = np.random.default_rng(0).integers(2**30, size=len(scans.emitters))
-    content = np.bincount(readings.row, salt[readings.emitter] * np.round(readings.rss_dbm * 10.0), len(scans))
+    content = readings.reduce(np.add, salt[readings.emitter] * np.round(readings.rss_dbm * 10.0))
     walk = walks(scans)
     # Without times, or with so few readings that they can recur by chance, the label has to repeat too.
     loose = (walk < 0) | np.isnan(scans.time_ms) | (readings.counts < 5)
@@ -116,14 +124,11 @@ def _repeats(scans: Scans) -> Bools:
 
 
 def _throttling(scans: Scans) -> list[str]:
-    wifi = scans.hearing(~scans.bluetooth)
-    walked = scans[wifi & (scans.walk_id != "") & np.isfinite(scans.time_ms)]
-    if not len(walked):
-        return []
-    fresh = walked[~_repeats(walked)]
-    walk = walks(fresh)
-    order = np.lexsort((fresh.time_ms, walk))
-    gaps_ms = np.diff(fresh.time_ms[order])[np.diff(walk[order]) == 0]
+    """Of scans whose repeats are already left out."""
+    rows = np.flatnonzero(scans.hearing(~scans.bluetooth) & (scans.walk_id != "") & np.isfinite(scans.time_ms))
+    walk, time_ms = walks(scans)[rows], scans.time_ms[rows]
+    order = np.lexsort((time_ms, walk))
+    gaps_ms = np.diff(time_ms[order])[np.diff(walk[order]) == 0]
     if not len(gaps_ms) or np.median(gaps_ms) < _THROTTLED_MS:
         return []
     return [
@@ -142,8 +147,8 @@ def travelling(scans: Scans) -> Bools:
     away_m = group_quantile(loud.emitter, lengths(xy - centre[loud.emitter]), size)
     walk = walks(scans)
     first, last = np.full(size, len(scans)), np.full(size, -1)
-    np.minimum.at(first, readings.emitter, walk[readings.row])
-    np.maximum.at(last, readings.emitter, walk[readings.row])
+    for operation, bound in (np.minimum, first), (np.maximum, last):
+        operation.at(bound, readings.emitter, walk.repeat(readings.counts))
     carried = (first == last) & (first >= 0) & (walk.max() >= 2) & (away_m > 1)
     moving: Bools = (count >= 4) & (count > 0.7 * _hearings(scans)) & ((away_m > _NEAR_M) | carried)
     return moving

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from radiotread.core.arrays import Floats, Ints, codes
+from radiotread.core.arrays import Floats, Ints, codes, firsts
 from radiotread.core.model import Learnt
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
@@ -22,7 +22,7 @@ def learn(survey: Scans, venue: Venue, seed: int) -> Learnt:
 def reference_points(survey: Scans, xy: Floats, neighbours: int) -> Neighbours:
     """The mean fingerprint of the samples at each distinct floor and position, given a position for each sample."""
     point, unheard = codes(survey.floor, *xy.T), unheard_dbm(survey)
-    first = np.unique(point, return_index=True)[1]
+    first = firsts(point)
     means = (averaging(point) @ above_unheard(survey.readings, len(survey.emitters), unheard)).tocoo()
     fingerprints = Readings.from_rows(len(first), means.row, means.col, means.data + unheard)
     return Neighbours(fingerprints, xy[first], survey.floor[first], len(survey.emitters), unheard, neighbours)

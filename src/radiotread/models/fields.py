@@ -1,6 +1,6 @@
 """The default model: signal fields on a grid, searched coarse to fine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,13 +10,13 @@ import numpy as np
 from radiotread.core.arrays import Bools, Floats, Ints, members, ranges
 from radiotread.core.model import Estimates
 from radiotread.core.readings import Readings
-from radiotread.models.cues import FAINT_DBM, Blend, Features, Scorer, Tile
+from radiotread.models.cues import FAINT_DBM, Blend, Features, Tile
+from radiotread.models.outlines import Outlines
+from radiotread.models.scorer import Scorer
 
 TILE_CELLS = 96
 IMPOSSIBLE = -1e9
-_MOST_TILES = 6
 _RIVAL_SHARE = 0.8  # a tile is searched if its outline scores this share of the best
-_TELLING_SHARE = 0.3  # the coarse search uses the readings with this share of the scan's strongest
 _ODD_GAIN_DB = 9.0
 _BATCH = 4096
 
@@ -40,12 +40,14 @@ class Fields:
     blend: Blend
 
     def estimate(self, readings: Readings) -> Estimates:
-        if len(readings) > _BATCH:
-            estimates = Estimates.blank(len(readings))
-            for start in range(0, len(readings), _BATCH):
-                estimates.fill(rows := slice(start, start + _BATCH), self.estimate(readings[rows]))
-            return estimates
-        return self.summary(self.scores(readings))
+        if len(readings) <= _BATCH:
+            return self.summary(self.scores(readings))
+        # Scans from one part of the map go together, so that a tile is fetched from memory for many at once.
+        order = np.argsort(self._homes[readings.emitter[readings.largest(readings.rss_dbm)]], kind="stable")
+        estimates = Estimates.blank(len(readings))
+        for rows in np.array_split(order, -(-len(order) // _BATCH)):
+            estimates.fill(rows, self.estimate(readings[rows]))
+        return estimates
 
     def surface(self, emitter: int) -> tuple[Floats, Ints, Floats]:
         parts = [np.empty((0, 4))]
@@ -58,7 +60,7 @@ class Fields:
 
     def scores(self, readings: Readings, share: float = _RIVAL_SHARE, tries: int = 2) -> Scores:
         """A scan that reads far above or below the map is scored again with that gain removed."""
-        scores = self.scores_as_read(readings, share)
+        scores = self._scores_as_read(readings, share)
         odd = np.flatnonzero(np.abs(scores.gain_db) > _ODD_GAIN_DB)
         if tries and len(odd):
             gain_db = scores.gain_db[odd]
@@ -68,27 +70,25 @@ class Fields:
             scores.gain_db[odd] += gain_db
         return scores
 
-    def scores_as_read(self, readings: Readings, share: float = _RIVAL_SHARE) -> Scores:
+    def scores_by_cue(self, readings: Readings) -> Scores:
+        """With `cells` for each cue at a weight of 1, along a first axis."""
+        units, emitters = np.eye(len(self.blend), dtype=np.float32), len(self.emphasis)
+        return self._search(readings, _RIVAL_SHARE, len(units), lambda tile: Scorer(self.tiles[tile], units, emitters))
+
+    def _scores_as_read(self, readings: Readings, share: float) -> Scores:
+        tiles, cells, match, gain_db = self._search(readings, share, 1, self._scorer)
+        return Scores(tiles, cells[0], match, gain_db)
+
+    def _search(self, readings: Readings, share: float, blends: int, scorer: Callable[[int], Scorer]) -> Scores:
         features = Features.of(readings, self.emphasis, self.memory_ms)
-        tiles, bounds = self._shortlist(features)
-        cells = np.full((*tiles.shape, TILE_CELLS), IMPOSSIBLE, np.float32)
+        tiles, bounds = self._outlines.shortlist(features)
+        cells = np.full((blends, *tiles.shape, TILE_CELLS), IMPOSSIBLE, np.float32)
         best = np.full((*tiles.shape, 3), IMPOSSIBLE, np.float32)
         for tile, rows, ranks, picked in _visits(readings, tiles, bounds >= share * bounds[:, :1]):
-            found, best[rows, ranks] = self._scorer(tile).scored(features, rows, picked)
-            cells[rows, ranks, : found.shape[1]] = found
+            found, best[rows, ranks] = scorer(tile).scored(features, rows, picked)
+            cells[:, rows, ranks, : found.shape[2]] = found.swapaxes(0, 1)
         _, match, gain_db = best[np.arange(len(best)), best[..., 0].argmax(1)].T
         return Scores(tiles, cells, match, gain_db)
-
-    def _shortlist(self, features: Features) -> tuple[Ints, Floats]:
-        """The best few tiles for each scan, by a cheap bound on how well any of their cells can match."""
-        readings, pattern = features.readings, features.pattern
-        starts = readings.offsets[:-1]
-        telling = np.flatnonzero(pattern >= readings.spread(_TELLING_SHARE * np.maximum.reduceat(pattern, starts)))
-        terms = self.outline.take(readings.emitter.take(telling), 0)
-        terms *= pattern.take(telling)[:, None]
-        bounds = np.add.reduceat(terms, telling.searchsorted(starts))
-        tiles = np.argsort(-bounds, 1)[:, :_MOST_TILES]
-        return tiles, bounds[np.arange(len(tiles))[:, None], tiles]
 
     def summary(self, scores: Scores) -> Estimates:
         """The likeliest floor, and the mean and spread of the posterior on it."""
@@ -118,6 +118,16 @@ class Fields:
         return np.array([tile.floor for tile in self.tiles])
 
     @cached_property
+    def _outlines(self) -> Outlines:
+        return Outlines(self.outline)
+
+    @cached_property
+    def _homes(self) -> Ints:
+        """The tile where each emitter stands out most."""
+        homes: Ints = self.outline.argmax(1)
+        return homes
+
+    @cached_property
     def _centres(self) -> Floats:
         return np.array([tile.xy.mean(0) for tile in self.tiles])
 
@@ -137,16 +147,19 @@ class Fields:
     def _scorer(self, tile: int) -> Scorer:
         """Made on first use, so that a process that locates one scan prepares only the tiles it needs."""
         if tile not in self._scorers:
-            self._scorers[tile] = Scorer(self.tiles[tile], self.blend, len(self.emphasis))
+            self._scorers[tile] = Scorer(self.tiles[tile], np.array([self.blend], np.float32), len(self.emphasis))
         return self._scorers[tile]
 
 
-def _visits(readings: Readings, tiles: Ints, searched: Bools) -> Iterator[tuple[int, Ints, Ints, Ints | slice]]:
+def _visits(
+    readings: Readings, tiles: Ints, searched: Bools
+) -> Iterator[tuple[int, Ints | slice, Ints | int, Ints | slice]]:
     """Each searched tile, the scans that search it, its rank for them, and their readings."""
     row, rank = searched.nonzero()
     tile = tiles[row, rank]
     if len(readings) == 1:  # nothing to sort or gather
-        yield from ((number, row[:1], rank[i : i + 1], slice(None)) for i, number in enumerate(tile.tolist()))
+        for number, place in zip(tile.tolist(), rank.tolist(), strict=True):
+            yield number, slice(None), place, slice(None)
         return
     for visits in members(tile):
         rows = row[visits]

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, Texts
 from radiotread.core.calibration import Calibration
@@ -47,6 +49,11 @@ class Samples:
     corrected_floor: Ints
     weight: Floats  # what each counts for at its corrected position
     surveyed: Bools  # False for those that an update placed
+
+    @classmethod
+    def unjudged(cls, survey: Scans) -> Self:
+        size = len(survey)
+        return cls(survey, np.zeros(size), survey.xy.copy(), survey.floor.copy(), np.zeros(size), np.ones(size, bool))
 
     def to_polars(self) -> "pl.DataFrame":
         from radiotread.core.tables import position_columns, table

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from radiotread.core.blas import one_blas_thread
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fixes
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
+from radiotread.core.tasks import each
 from radiotread.core.walk import Motion, Walk
 from radiotread.radio_map import RadioMap
 from radiotread.tracking.events import Event, Senses
@@ -19,6 +21,7 @@ from radiotread.tracking.world import World
 
 METHODS = ("default", "kalman")
 _LIVE_COUNT, _LIVE_PATIENCE = 2000, 0.4
+_TASK = 50  # walks, which is enough to pay for sending the map
 
 log = logging.getLogger(__name__)
 
@@ -66,19 +69,33 @@ def track(radio_map: RadioMap, walks: Walk | Sequence[Walk], *, method: str = "d
     walks = [walks] if isinstance(walks, Walk) else walks
     if not (isinstance(walks, list | tuple) and walks and all(isinstance(walk, Walk) for walk in walks)):
         raise RadiotreadError("expected one walk or several: read them with radiotread.read_walks")
-    tracks = []
-    for number, walk in enumerate(walks):
-        if number % 50 == 0 and len(walks) > 1:
-            log.info("Tracking walk %d of %d", number + 1, len(walks))
+    return Fixes.join(tracks(radio_map, walks, method, live))
+
+
+def tracks(radio_map: RadioMap, walks: Sequence[Walk], method: str = "default", live: bool = False) -> list[Fixes]:
+    """Each walk's own fixes."""
+    found: list[Fixes] = []
+    tasks = ((radio_map, walks[start : start + _TASK], method, live) for start in range(0, len(walks), _TASK))
+    with one_blas_thread():
+        for some in each(_tracked, tasks, threaded=False):  # a filter holds the GIL
+            if len(found := found + some) < len(walks):
+                log.info("Tracked %d of %d walks", len(found), len(walks))
+    return found
+
+
+def _tracked(radio_map: RadioMap, walks: Sequence[Walk], method: str, live: bool) -> list[Fixes]:
+    def one(walk: Walk) -> Fixes:
+        rows = Rows(radio_map, walk.walk_id)
         if live or method != "default":
             fixes = Tracker(radio_map, walk.walk_id, method).feed(walk.scans, walk.motion)
         else:
-            senses = Senses(radio_map.layers, radio_map.gait, World.of(radio_map).look)
+            world = World.of(radio_map)
+            senses = Senses(radio_map.layers, radio_map.gait, world.look)
             events = senses.events(_timed(walk.scans), walk.motion)
-            times_ms = [event.time_ms for event in events]
-            fixes = Rows(radio_map, walk.walk_id).fixes(times_ms, smoothed(World.of(radio_map), events), senses.reason)
-        tracks.append(fixes if len(fixes) else Rows(radio_map, walk.walk_id).fixes([np.nan], [None], "no usable scan"))
-    return Fixes.join(tracks)
+            fixes = rows.fixes([event.time_ms for event in events], smoothed(world, events), senses.reason)
+        return fixes if len(fixes) else rows.fixes([np.nan], [None], "no usable scan")
+
+    return list(map(one, walks))
 
 
 def _timed(scans: Scans | None) -> Scans | None:

@@ -57,7 +57,7 @@ class Senses:
         latest_ms = scans.time_ms.max() if scans else -np.inf
         if motion is not None or self.pedometer.coasting:
             strides = self.pedometer.feed(motion or Motion(), latest_ms)
-            moves = self.gait.moves(strides.size, np.where(strides.size == 0, 0, strides.heading), strides.metric)
+            moves = self.gait.moves(strides.size, strides.heading, strides.metric)
             found += zip(strides.time_ms.tolist(), map(Stride, moves.tolist()), strict=True)
             self.barometer.add(motion.pressure if motion else None)
         if scans:

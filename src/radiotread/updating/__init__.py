@@ -1,8 +1,10 @@
 """Keeping a map fresh from unlabelled data. See docs/updating.md."""
 
+from concurrent.futures import Executor
 from importlib import import_module
 
 from radiotread.core.errors import RadiotreadError
+from radiotread.core.tasks import working_on
 from radiotread.core.walk import Data, gathered
 from radiotread.radio_map import RadioMap
 from radiotread.updating.report import Batch, Report, Update
@@ -12,12 +14,13 @@ __all__ = ["METHODS", "Report", "Update", "update"]
 METHODS = ("default", "dbscan")
 
 
-def update(radio_map: RadioMap, data: Data, method: str = "default") -> Update:
+def update(radio_map: RadioMap, data: Data, method: str = "default", *, executor: Executor | None = None) -> Update:
     """A new map, and a report of what changed and what was refused. The given map stays as it is."""
     if method not in METHODS:
         raise RadiotreadError(f"there is no update method {method!r}: choose from {', '.join(METHODS)}")
     radio_map.require_positions("an update")
     scans, walks = gathered(data)
     batch = Batch(scans.in_frame(radio_map.frame), [walk.in_frame(radio_map.frame) for walk in walks])
-    updated: Update = import_module(f"radiotread.updating.{method}").updated(radio_map, batch)
+    with working_on(executor):
+        updated: Update = import_module(f"radiotread.updating.{method}").updated(radio_map, batch)
     return updated

@@ -9,10 +9,12 @@ from radiotread.core.arrays import Bools, codes
 from radiotread.core.model import Learnt
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
-from radiotread.fitting.default.gains import device_gains
+from radiotread.fitting.default.evidence import Evidence, Settings
+from radiotread.fitting.default.gains import without_gains
 from radiotread.fitting.default.grid import Grid
-from radiotread.fitting.default.kriging import Evidence, Settings, build
+from radiotread.fitting.default.kriging import build
 from radiotread.fitting.default.links import Labels
+from radiotread.fitting.default.panels import panels_of
 from radiotread.fitting.default.repair import Repair, repair
 from radiotread.fitting.default.tuning import tuned
 from radiotread.fitting.groups import folds, groups
@@ -31,12 +33,12 @@ def learn(survey: Scans, venue: Venue, seed: int, vouched: Bools | None = None) 
         repaired = Repair(labels, np.maximum(repaired.weight, vouched), np.maximum(repaired.reliability, vouched))
     xy, floor = repaired.labels.xy, repaired.labels.floor
     evidence = Evidence(survey.readings, len(survey.emitters), xy, floor, repaired.weight)
-    evidence = replace(evidence, readings=survey.readings.shifted(-device_gains(evidence, codes(survey.device))))
+    evidence = without_gains(evidence, codes(survey.device))
 
     log.info("Choosing settings")
     grid = Grid.suiting(xy, floor)
     fold = folds(groups(replace(survey, xy=xy, floor=floor)), _FOLDS, seed)
-    settings, held_out = tuned(evidence, survey.readings, fold, grid)
+    settings, held_out = tuned(panels_of(evidence, survey.readings, fold, grid), grid, len(survey))
 
     log.info("Building the map")
     return Learnt(

@@ -1,13 +1,15 @@
 """The cells that a device may be placed in: a grid near the surveyed places, cut into tiles."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, codes
-from radiotread.models.fields import TILE_CELLS
+from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, codes, firsts, members, offsets_of
+from radiotread.models.cues import Tile
+from radiotread.models.fields import TILE_CELLS, Fields
 
 _STEPS_M = (0.5, 1.0, 2.0)
 _FEW_CELLS = 1500  # a small venue can afford a finer grid
@@ -24,7 +26,7 @@ class Grid:
     def suiting(cls, xy: Floats, floor: Ints) -> Self:
         # The grid starts from the data, so that moving the origin changes nothing.
         origin = np.quantile(xy, 0.5, axis=0, method="lower") + OFF_BORDERS_M
-        _, first = np.unique(codes(floor, *np.round(xy - origin).T), return_index=True)
+        first = firsts(codes(floor, *np.round(xy - origin).T))
         places = stacked(xy[first], floor[first])
         spacing_m = np.median(KDTree(places).query(places, [2])[0])
         coarse = cls(origin, _STEPS_M[-1], float(np.clip(0.75 * spacing_m, *_REACH_M)))
@@ -39,10 +41,13 @@ class Grid:
     def cells(self, xy: Floats) -> Floats:
         """The centres of the cells within reach of some places on one floor."""
         index, span = self.index(xy), int(np.ceil(self.reach_m / self.step_m))
-        for axis in np.eye(2, dtype=int):
-            index = _distinct((_distinct(index)[:, None] + np.arange(-span, span + 1)[:, None] * axis).reshape(-1, 2))
-        cells = self.origin + index * self.step_m
-        near: Floats = cells[KDTree(xy).query(cells)[0] <= self.reach_m]
+        low = index.min(0) - span
+        height = index[:, 1].max() + span + 1 - low[1]
+        keys = np.unique((index - low) @ [height, 1])
+        for stride in (height, 1):
+            keys = np.unique(keys[:, None] + np.arange(-span, span + 1) * stride)
+        cells = self.origin + (np.column_stack(np.divmod(keys, height)) + low) * self.step_m
+        near: Floats = cells[KDTree(xy, balanced_tree=False).query(cells)[0] <= self.reach_m]
         return near
 
     def tiles(self, xy: Floats, floor: Ints) -> list[tuple[int, Floats]]:
@@ -59,9 +64,14 @@ def stacked(xy: Floats, floor: Ints, storey_m: float = 1e6) -> Floats:
     return np.column_stack([xy, floor * storey_m])
 
 
-def _distinct(index: Ints) -> Ints:
-    distinct: Ints = index[np.unique(codes(*index.T), return_index=True)[1]]
-    return distinct
+def nearest_cells(fields: Fields, xy: Floats, floor: Ints) -> Iterator[tuple[Tile, Ints, Ints]]:
+    """Each tile that is the nearest to some positions, their rows, and the nearest of its cells to each."""
+    sizes = [len(tile.xy) for tile in fields.tiles]
+    cells = stacked(np.concatenate([tile.xy for tile in fields.tiles]), fields.floors.repeat(sizes))
+    cell, starts = np.asarray(KDTree(cells).query(stacked(xy, floor))[1]), offsets_of(np.array(sizes))
+    owner = starts.searchsorted(cell, "right") - 1
+    for rows in members(owner):
+        yield fields.tiles[owner[rows[0]]], rows, cell[rows] - starts[owner[rows[0]]]
 
 
 def _split(index: Ints) -> list[Ints]:

@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, codes, group_quantile, lengths
+from radiotread.core.arrays import Bools, Floats, Ints, at_most, codes, group_quantile, lengths
 from radiotread.fitting.default.lookalikes import Lookalikes
 
 TAIL = 3.0  # degrees of freedom of the distance between lookalikes
 _MOST_STRAIN = 8.0
 _BANDS = 14
+_MOST_MEASURED = 25_000  # scans
 _LEAST_M = 1.2
 
 
@@ -20,7 +21,7 @@ class Labels:
     floor: Ints
 
     def __getitem__(self, rows: Ints) -> "Labels":
-        return Labels(self.xy[rows], self.floor[rows])
+        return Labels(self.xy.take(rows, 0), self.floor.take(rows))
 
     def where(self, chosen: Bools, other: "Labels") -> "Labels":
         """These labels, but the other's where chosen."""
@@ -38,17 +39,19 @@ class Likeness:
     @classmethod
     def measured(cls, alike: Lookalikes, labels: Labels, trust: Floats, share: float = 0.5) -> Self:
         """Learnt from the trusted labels. A `share` under one half allows for links to wrong ones."""
-        sound = (alike.cosine > 0) & (trust[alike.rows] >= 0.5) & (trust[:, None] >= 0.5)
+        rows = at_most(np.arange(len(trust)), _MOST_MEASURED)
+        own, others, cosine = labels[rows], labels[alike.rows[rows]], alike.cosine[rows]
+        sound = (cosine > 0) & (trust[alike.rows[rows]] >= 0.5) & (trust[rows, None] >= 0.5)
         if not sound.any():
             return cls(np.ones(1), np.array([1e3]), np.array([0.5]))
-        cosine, apart_m = alike.cosine[sound], lengths(labels.xy[alike.rows] - labels.xy[:, None])[sound]
+        cosine, apart_m = cosine[sound], lengths(others.xy - own.xy[:, None])[sound]
         bands = int(np.clip(len(cosine) // 100, 1, _BANDS))
         # Narrow bands at both ends: distance grows fastest at one, and the other decides what is close.
         band = codes(np.quantile(cosine, np.sin(np.arange(1, bands) / bands * np.pi / 2) ** 2).searchsorted(cosine))
         size = np.bincount(band)
         typical_m = group_quantile(band, apart_m, len(size), share)
         near = apart_m <= 2 * typical_m[band] + _LEAST_M
-        crossed = (labels.floor[alike.rows] != labels.floor[:, None])[sound] & near
+        crossed = (others.floor != own.floor[:, None])[sound] & near
         other_floor = (np.bincount(band, crossed) + 0.5) / (np.bincount(band, near) + 1)
         return cls(np.bincount(band, cosine) / size, typical_m, other_floor.clip(0.003, 0.5))
 
@@ -76,31 +79,37 @@ class Links:
 
     def density(self, miss: Floats, storeys: Ints) -> Floats:
         """Of each link spanning that much: Student's t in the plane, times the chance of the floors between."""
-        planar = (1 + (lengths(miss) / self.scale_m) ** 2 / TAIL) ** (-TAIL / 2 - 1) / (2 * np.pi * self.scale_m**2)
+        variance = self.scale_m**2
+        spanned = (miss[..., 0] ** 2 + miss[..., 1] ** 2) / variance
+        planar = (1 + spanned / TAIL) ** (-TAIL / 2 - 1) / (2 * np.pi * variance)
         vertical = np.where(storeys == 0, 1 - self.other_floor, self.other_floor / 2 / np.maximum(storeys**2, 1))
         density: Floats = planar * vertical
         return density
 
-    def votes(self, trust: Floats, sharpness: float = 4.0) -> Floats:
+    @property
+    def ideal_density(self) -> Floats:
+        return self.density(np.zeros(2), np.zeros(1, int))
+
+    def density_between(self, own: Labels, others: Labels) -> Floats:
+        """With each scan at its own label, and its lookalikes at the others."""
+        return self.density(others.xy - own.xy[:, None], others.floor - own.floor[:, None])
+
+    def votes(self, trust: Floats) -> Floats:
         """Each link's share of its scan's say: more for trusted labels and close likeness."""
         rank = np.arange(1, self.rows.shape[1] + 1)
-        votes = self.present * trust[self.rows] / (self.scale_m * rank**0.25) ** sharpness
+        votes = self.present * trust[self.rows] / (np.square(self.scale_m**2) * rank)
         shares: Floats = votes / (votes.sum(1, keepdims=True) + 1e-300)
         return shares
 
     def support(self, claimed: Labels, labels: Labels, trust: Floats) -> Floats:
         """The density, at each scan's claimed label, of where its lookalikes are."""
-        others = labels[self.rows]
-        density = self.density(others.xy - claimed.xy[:, None], others.floor - claimed.floor[:, None])
-        support: Floats = (self.votes(trust) * density).sum(1)
+        support: Floats = (self.votes(trust) * self.density_between(claimed, labels[self.rows])).sum(1)
         return support
 
     def strain(self, labels: Labels, trust: Floats) -> Floats:
         """The log-likelihood that each label loses by lying where it does, and not on its lookalikes."""
-        votes, others = self.votes(trust), labels[self.rows]
-        actual = self.density(others.xy - labels.xy[:, None], others.floor - labels.floor[:, None])
-        ideal = self.density(0 * others.xy, 0 * others.floor)
-        strain: Floats = (votes * np.minimum(np.log(ideal / (actual + 1e-30)), _MOST_STRAIN)).sum(1)
+        lost = np.log(self.ideal_density / (self.density_between(labels, labels[self.rows]) + 1e-30))
+        strain: Floats = (self.votes(trust) * np.minimum(lost, _MOST_STRAIN)).sum(1)
         return strain
 
     def consensus(self, labels: Labels, trust: Floats) -> Labels:

@@ -5,13 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, lengths
+from radiotread.core.arrays import Bools, Floats, Ints, at_most, lengths
 
 _NEIGHBOURS = np.array([*range(-8, 0), *range(1, 9)])
 _REACH_S = 20.0
 _SPEED_M_S = 1.5
 _WIDTHS_S = (2.0, 3.0, 4.5, 7.0, 10.0)
 _LEAST_JITTER_M = 0.5
+_MOST_JUDGED = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +39,10 @@ class Paths:
 
     def mended(self, xy: Floats, floor: Ints) -> tuple[Floats, Ints]:
         """Labels with jumps replaced from their neighbours, and jitter smoothed."""
-        apart_m = lengths(xy[self.neighbour] - xy[:, None])
         present = np.isfinite(self.lag_s)
         if not present.any():
             return xy, floor
+        apart_m = lengths(xy[self.neighbour] - xy[:, None])
         beyond_m = np.where(present, apart_m - _SPEED_M_S * np.abs(self.lag_s), np.inf)
         # Most labels have some neighbour that is right, so the usual excess over walking pace is jitter.
         usual = beyond_m[:, np.abs(_NEIGHBOURS) == 1].min(1)
@@ -59,7 +60,7 @@ class Paths:
         judged = sound & usable.any(1)
         if not judged.any():
             return xy, floor
-        judged = np.flatnonzero(judged)[:: -(-judged.sum() // 5000)]
+        judged = at_most(np.flatnonzero(judged), _MOST_JUDGED)
 
         def misses_m(width_s: float, jitter_m: float) -> Floats:
             return lengths(self._fitted(xy, judged, usable, width_s, jitter_m, 0) - xy[judged])

@@ -46,7 +46,9 @@ def repair(survey: Scans, memory_ms: float) -> Repair:
         return Repair(given, np.ones(len(every)), np.full(len(every), 0.5))
 
     links = Likeness.measured(anyone, labels, weight).links(anyone)
-    labels = labels.where((weight == 0) & (links.votes(weight).sum(1) > 0), links.consensus(labels, weight))
+    rows = np.flatnonzero((weight == 0) & (links.votes(weight).sum(1) > 0))
+    agreed, labels = links[rows].consensus(labels, weight), labels[every]
+    labels.xy[rows], labels.floor[rows] = agreed.xy, agreed.floor
     moved_m = lengths(labels.xy - given.xy)
     reliability = trust * ~astray * (labels.floor == given.floor) / (1 + (moved_m / _TOLERATED_M) ** 4)
     return Repair(labels, weight, reliability)
@@ -55,6 +57,8 @@ def repair(survey: Scans, memory_ms: float) -> Repair:
 def _along_paths(given: Labels, paths: Paths, alike: Lookalikes) -> Labels:
     """Labels mended from their neighbours in time, if that brings lookalikes together: times may be made up."""
     mended = Labels(*paths.mended(given.xy, given.floor))
+    if mended.xy is given.xy:
+        return given
 
     def scatter(labels: Labels) -> float:
         near, anywhere = (
@@ -75,16 +79,13 @@ def _trust(labels: Labels, alike: Lookalikes) -> Floats:
     trust = np.ones(len(labels.xy))
     low, high = np.quantile(labels.xy, [0.02, 0.98], axis=0)
     uniform = 1 / (np.prod(high - low + 20) * len(np.unique(labels.floor)))
-    strangers = [_strangers(alike, draw) for draw in range(8)]
     for round_ in range(8):
         links = Likeness.measured(alike, labels, trust, 0.5 if round_ else 0.3).links(alike)
         if round_ == 0:
-            others = (labels[rows] for rows in strangers)
-            usual = np.mean(
-                [links.density(o.xy - labels.xy[:, None], o.floor - labels.floor[:, None]) for o in others], (0, 2)
-            )
+            strangers = (labels[_strangers(alike, draw)] for draw in range(8))
+            usual = np.mean([links.density_between(labels, others).mean(1) for others in strangers], 0)
             wrong = (usual + uniform) / 2
-        honest = np.where(links.votes(trust).sum(1) > 0, links.support(labels, labels, trust), 1)
+        honest = np.where((links.present & (trust[links.rows] > 0)).any(1), links.support(labels, labels, trust), 1)
         wrong_share = 0.1
         for _ in range(10):
             trust = 1 / (1 + wrong_share * wrong / ((1 - wrong_share) * honest + 1e-100))

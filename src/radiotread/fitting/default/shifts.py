@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Bools, Floats, Ints, codes, members, squares
+from radiotread.core.arrays import Bools, Floats, Ints, at_most, codes, members, squares
 from radiotread.fitting.default.grid import stacked
 from radiotread.fitting.default.links import TAIL, Labels, Likeness, Links
 from radiotread.fitting.default.lookalikes import Lookalikes
@@ -28,12 +28,14 @@ def unshifted(alike: Lookalikes, given: Labels, trust: Floats, unit: Ints) -> tu
         given, Labels(given.xy.copy(), given.floor.copy()), trust, np.zeros(len(unit), bool), np.zeros(len(unit))
     )
     units = [rows for rows in members(unit) if unit[rows[0]] >= 0 and len(rows) > 1]
+    if len(units) < 3:
+        return given, search.moved
     # Samples of a unit err together: n places are worth about 2√n samples.
     place = codes(*squares(given.xy, 1))
     for rows in units:
         search.say[rows] = 2 * np.sqrt(min(len(np.unique(place[rows])), _MOST_COUNTED)) / len(rows)
     price = _PRICES[0]
-    for sweep in range(_SWEEPS * (len(units) > 2)):
+    for sweep in range(_SWEEPS):
         links = Likeness.measured(alike, search.labels, trust, 0.5 if sweep else 0.35).links(alike)
         strain = search.strain(links)
         least = min(price, _CLEAR_GAIN)
@@ -59,7 +61,7 @@ class _Search:
         """The most that each sample could gain by moving, less what even a right label leaves."""
         every = np.arange(len(self.trust))
         votes, miss, storeys = self._pulls(links, every)
-        ideal = _log_density(links, 0 * miss, 0 * storeys)
+        ideal = np.log(links.ideal_density + _STRAY_DENSITY)
         strain: Floats = (votes * (ideal - _log_density(links, miss, storeys) - 0.5)).sum(1)
         return strain
 
@@ -75,7 +77,7 @@ class _Search:
         votes, miss, storeys = self._pulls(links, rows)
         steps, step = np.unique(storeys, return_inverse=True)
         climb = int(steps[np.bincount(step.ravel(), votes.ravel()).argmax()])
-        shifts = miss[:: -(-len(rows) // 3), :2].reshape(-1, 1, 1, 2)
+        shifts = at_most(miss, 3)[:, :2].reshape(-1, 1, 1, 2)
         for _ in range(6):
             pull = votes / (TAIL * links.scale_m**2 + ((miss - shifts) ** 2).sum(-1)) + 1e-300
             shifts = (np.einsum("snk,nkd->sd", pull, miss) / pull.sum((1, 2))[:, None])[:, None, None]

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 from scipy.special import entr
+from threadpoolctl import threadpool_limits
 
 from radiotread.core.arrays import Bools, Floats, Ints, codes
 
@@ -16,7 +17,9 @@ def clusters(vectors: Floats, count: int, seed: int) -> Ints:
         return own
     from sklearn.cluster import KMeans
 
-    return np.asarray(KMeans(count, n_init=1, random_state=seed % 2**32).fit_predict(vectors))
+    # The number of threads would change the rounding, and with it some clusters.
+    with threadpool_limits(1, "openmp"):
+        return np.asarray(KMeans(count, n_init=1, random_state=seed % 2**32).fit_predict(vectors))
 
 
 def cluster_coefficients(physical: Ints, signal: Ints) -> Floats:

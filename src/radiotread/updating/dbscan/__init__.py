@@ -10,7 +10,7 @@ from radiotread.core.scans import Scans
 from radiotread.core.walk import Walk
 from radiotread.fitting.groups import walks as walk_numbers
 from radiotread.radio_map import RadioMap
-from radiotread.tracking import track
+from radiotread.tracking import tracks
 from radiotread.updating.dbscan.anchors import PEAK_DBM, Anchors, PathLoss, Peaks, moved
 from radiotread.updating.dbscan.database import ENOUGH, MOST, Round, as_database, points_of, refreshed
 from radiotread.updating.report import Batch, EmitterChange, Patch, Report, Source, Update
@@ -31,8 +31,9 @@ def updated(radio_map: RadioMap, batch: Batch, peak_dbm: float = PEAK_DBM) -> Up
     log.info("Tracking and checking walks")
     walks, sources = _walks(batch)
     passes, candidates = [], [survey[:0]]
-    for walk in walks:
-        tracked = _tracked(database, walk)
+    for walk, fixes in zip(walks, tracks(database, walks, "kalman"), strict=True):
+        at = fixes.at_times(walk.scans.time_ms)
+        tracked = replace(walk.scans, xy=at.xy, floor=at.floor, frame=database.frame)
         peaks = Peaks.along(tracked, Anchors.among(tracked.emitters, radio_map.venue), pools.spacing_m, peak_dbm)
         valid = peaks.vouch_for(tracked.time_ms) & tracked.labelled
         reason = "" if valid.all() and valid.any() else _reason(tracked, peaks, peak_dbm)
@@ -69,13 +70,6 @@ def _walks(batch: Batch) -> tuple[list[Walk], list[Source]]:
         walks.append(Walk(scans.walk_id[rows[0]] or scans.device[rows[0]] or "scans", scans[rows]))
     devices = zip(*np.unique(np.delete(loose.device, timed), return_counts=True), strict=True)
     return walks, [Source(name or "scans", name, int(count), 0, "no times to track by") for name, count in devices]
-
-
-def _tracked(database: RadioMap, walk: Walk) -> Scans:
-    """A walk's scans, labelled with the filter's position. Every scan has a row at its own time."""
-    fixes = track(database, walk, method="kalman")
-    rows = fixes.keys["time_ms"].searchsorted(walk.scans.time_ms, "right") - 1
-    return replace(walk.scans, xy=fixes.xy[rows], floor=fixes.floor[rows], frame=database.frame)
 
 
 def _reason(tracked: Scans, peaks: Peaks, peak_dbm: float) -> str:

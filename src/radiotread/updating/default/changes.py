@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, codes, members
+from radiotread.core.arrays import Bools, Floats, Ints, at_most, codes, members
 from radiotread.core.scans import Scans
 from radiotread.fitting.default.links import Labels
 from radiotread.fitting.screening import travelling
@@ -63,7 +63,7 @@ def suspicion(layers: Sequence[Layer], old: Samples, crowd: Crowd) -> Suspicion:
     heard = np.bincount(scans.readings.emitter, minlength=len(scans.emitters)) > 0
     for layer in reversed(layers):
         own = scans.numbered_by(layer.index) >= 0
-        rows = _spread(np.flatnonzero(crowd.open & scans.hearing(own)))
+        rows = _spread(crowd.open & scans.hearing(own))
         found.known[own], found.stable[own] = True, heard[own]
         for _ in range(_ROUNDS):
             at = _placed_by(rebuilt(layer, old, own & found.stable), scans[rows], found.gain_db[rows])
@@ -99,7 +99,7 @@ def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspec
         usable = crowd.scans.hearing(own) | (
             crowd.scans.labelled & crowd.scans.hearing(old.bluetooth == layer.bluetooth)
         )
-        if not len(rows := _spread(np.flatnonzero(crowd.open & at.on_survey & usable & ~suspected.deaf))):
+        if not len(rows := _spread(crowd.open & at.on_survey & usable & ~suspected.deaf)):
             continue
         tally = _tally(layer, replace(crowd, voter=voter), rows, at.labels[rows], ~suspected.stable)
         silent, astray, louder = (finding & (tally.voters > 1) for finding in _findings(tally, _PROOF))
@@ -120,7 +120,7 @@ def refuse_outvoted(layer: Layer, crowd: Crowd, at: Grown, suspected: Suspicion)
     """A device that alone hears the building differently would pull the map its way by sheer number of scans."""
     device = codes(crowd.scans.device)
     known = crowd.scans.hearing(crowd.scans.numbered_by(layer.index) >= 0)
-    if device.max() < 2 or not len(rows := _spread(np.flatnonzero(crowd.open & at.on_survey & known))):
+    if device.max() < 2 or not len(rows := _spread(crowd.open & at.on_survey & known)):
         return
     tally = _tally(layer, crowd, rows, at.labels[rows], ~suspected.stable)
     opinions = _opinions(tally, _PROOF)
@@ -141,8 +141,8 @@ def _placed_by(layer: Layer | None, scans: Scans, gain_db: Floats) -> Labels:
     return at
 
 
-def _spread(rows: Ints) -> Ints:
-    return rows[:: len(rows) // _MOST_SCANS + 1]
+def _spread(chosen: Bools) -> Ints:
+    return at_most(np.flatnonzero(chosen), _MOST_SCANS)
 
 
 def _tally(layer: Layer, crowd: Crowd, rows: Ints, at: Labels, suspect: Bools) -> Tally:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, Texts, codes, members
+from radiotread.core.arrays import Bools, Floats, Ints, Texts, codes, firsts, members
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion
 from radiotread.fitting.groups import walks
@@ -39,7 +39,7 @@ class Crowd:
         )
         crowd.refuse(scans.readings.counts == 0, "no usable reading")
         repeated = np.ones(len(scans), bool)
-        repeated[np.unique(digest, return_index=True)[1]] = False
+        repeated[firsts(digest)] = False
         known = np.isin(digest, memory.digests)
         # A scan of one or two readings can recur by chance, but not most of a walk.
         crowd.refuse(crowd.mostly(known) | (known & (scans.readings.counts >= 5)), "already learnt from")

@@ -1,5 +1,6 @@
 """Placing the crowd's scans on the part of the map that still holds, and checking each walk as it is placed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from radiotread.fitting.default.repair import repair
 from radiotread.locating import locate
 from radiotread.motion.strides import strides_of
 from radiotread.radio_map import Layer, RadioMap, Samples
-from radiotread.tracking import track
+from radiotread.tracking import tracks
 from radiotread.updating.default.crowd import Crowd
 from radiotread.updating.default.layers import rebuilt
 
@@ -61,23 +62,11 @@ def placed(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools, famil
     radio_map = replace(radio_map, layers=layers, leeway=None)
     single = locate(radio_map, scans)
     found = Placed(single.xy.copy(), single.floor.copy(), single.radius_m.copy(), np.full(len(scans), np.nan + 0j))
-    for rows in crowd.in_time_order():
-        time_ms, motion = scans.time_ms[rows], crowd.motion.get(scans.walk_id[rows[0]], Motion())
-        if scans.labelled[rows].all() or len(rows) < 2 or np.isnan(time_ms).any() or not single.found[rows].any():
-            continue
-        strides = strides_of(motion)
-        moves = radio_map.gait.moves(strides.size, np.where(strides.size == 0, 0, strides.heading), strides.metric)
-        stepped = len(strides) > 0 and np.isfinite(moves).all() and np.diff(strides.time_ms).max(initial=0) < 3000
-        if not stepped and not 0 < np.median(np.diff(time_ms)) <= _LINKED_MS:
-            continue
-        if stepped and np.abs(moves).sum() < _LEAST_WALK_M:
-            crowd.refuse(rows, "the phone did not move")
-            continue
-        fixes = track(radio_map, Walk("", scans[rows], motion))
-        at = fixes.keys["time_ms"].searchsorted(time_ms, "right") - 1
-        found.xy[rows], found.floor[rows], found.radius_m[rows] = fixes.xy[at], fixes.floor[at], fixes.radius_m[at]
-        if stepped:
-            found.reckoned[rows] = np.interp(time_ms, strides.time_ms, np.cumsum(moves))
+    walks = list(_trackable(radio_map, crowd, single.found))
+    for (rows, _, reckoned), fixes in zip(walks, tracks(radio_map, [walk for _, walk, _ in walks]), strict=True):
+        at = fixes.at_times(scans.time_ms[rows])
+        found.xy[rows], found.floor[rows], found.radius_m[rows] = at.xy, at.floor, at.radius_m
+        found.reckoned[rows] = reckoned
     crowd.refuse(~scans.labelled & np.isnan(found.xy[:, 0]), _UNMATCHED)
     telling_xy = np.where(familiar[:, None], single.xy, np.nan)
     _check_headings(radio_map, crowd, found, telling_xy)
@@ -87,6 +76,23 @@ def placed(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools, famil
         _in_stretches(crowd, _misses_anchor(radio_map, crowd, found)), "it misses an anchor that it heard up close"
     )
     return found
+
+
+def _trackable(radio_map: RadioMap, crowd: Crowd, located: Bools) -> Iterator[tuple[Ints, Walk, Floats | float]]:
+    """Each source whose scans are linked by steps or in time: its rows, the walk, and its places by steps alone."""
+    scans = crowd.scans
+    for rows in crowd.in_time_order():
+        time_ms, motion = scans.time_ms[rows], crowd.motion.get(scans.walk_id[rows[0]], Motion())
+        if scans.labelled[rows].all() or len(rows) < 2 or np.isnan(time_ms).any() or not located[rows].any():
+            continue
+        strides = strides_of(motion)
+        moves = radio_map.gait.moves(strides.size, strides.heading, strides.metric)
+        stepped = len(strides) > 0 and np.isfinite(moves).all() and np.diff(strides.time_ms).max(initial=0) < 3000
+        if stepped and np.abs(moves).sum() < _LEAST_WALK_M:
+            crowd.refuse(rows, "the phone did not move")
+        elif stepped or 0 < np.median(np.diff(time_ms)) <= _LINKED_MS:
+            reckoned = np.interp(time_ms, strides.time_ms, np.cumsum(moves)) if stepped else np.nan
+            yield rows, Walk("", scans[rows], motion), reckoned
 
 
 def _lenient(layer: Layer) -> Layer:

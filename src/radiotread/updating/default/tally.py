@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Bools, Floats, Ints, group_quantile, members
+from radiotread.core.arrays import Bools, Floats, Ints, group_quantile
 from radiotread.core.readings import Readings
-from radiotread.fitting.default.grid import stacked
-from radiotread.models.cues import FAINT_DBM
+from radiotread.fitting.default.grid import nearest_cells
+from radiotread.models.cues import FAINT_DBM, freshness
 from radiotread.models.fields import Fields
 
 _AUDIBLE_DB = 6.0  # above a device's faintest readings
@@ -28,28 +27,19 @@ class Pairs:
 
     @classmethod
     def of(cls, fields: Fields, readings: Readings, xy: Floats, floor: Ints) -> "Pairs":
-        sizes = [len(tile.xy) for tile in fields.tiles]
-        cells = stacked(np.concatenate([tile.xy for tile in fields.tiles]), fields.floors.repeat(sizes))
-        cell = np.asarray(KDTree(cells).query(stacked(xy, floor))[1])
-        owner, starts = np.arange(len(sizes)).repeat(sizes)[cell], np.cumsum([0, *sizes])
         parts = []
-        for rows in members(owner):
-            tile, here = fields.tiles[owner[rows[0]]], readings[rows]
+        for tile, rows, cells in nearest_cells(fields, xy, floor):
+            here = readings[rows]
             emitters = np.union1d(tile.emitters, here.emitter)
-            freshness, rss_dbm, presence, nearby, level = np.zeros((5, len(rows), len(emitters)), np.float32)
+            tables = np.zeros((5, len(rows), len(emitters)), np.float32)
+            fresh, rss_dbm, presence, nearby, expected_dbm = tables
             at, known = (here.row, emitters.searchsorted(here.emitter)), emitters.searchsorted(tile.emitters)
-            freshness[at], rss_dbm[at] = np.exp(here.age_ms * (-0.5 / fields.memory_ms)), here.rss_dbm
-            within = cell[rows] - starts[owner[rows[0]]]
-            presence[:, known], level[:, known] = tile.presence[:, within].T, tile.level[:, within].T
-            nearby[:, known] = tile.presence.max(1)
-            i, j = np.nonzero((freshness > 0) | (presence > 0.2))
-            parts.append(
-                (
-                    rows[i],
-                    emitters[j],
-                    *(table[i, j] for table in (freshness, rss_dbm, presence, nearby, level + FAINT_DBM)),
-                )
-            )
+            fresh[at], rss_dbm[at] = freshness(here.age_ms, fields.memory_ms), here.rss_dbm
+            presence[:, known], nearby[:, known] = tile.presence[:, cells].T, tile.presence.max(1)
+            expected_dbm[:, known] = tile.level[:, cells].T
+            expected_dbm += FAINT_DBM
+            i, j = np.nonzero((fresh > 0) | (presence > 0.2))
+            parts.append((rows[i], emitters[j], *tables[:, i, j]))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -41,8 +41,7 @@ def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> tuple[Report
 
 
 def _share(scans: Scans, emitters: Bools) -> Floats:
-    readings = scans.readings
-    share: Floats = readings.reduce(np.add, 1.0 * emitters[readings.emitter]) / np.maximum(readings.counts, 1)
+    share: Floats = scans.count(emitters) / np.maximum(scans.readings.counts, 1)
     return share
 
 

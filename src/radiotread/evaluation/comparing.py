@@ -1,0 +1,59 @@
+"""Comparing methods on one survey, by cross-validation."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import Executor
+
+from radiotread.core.arrays import Ints
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.fixes import Fixes
+from radiotread.core.scans import Scans
+from radiotread.core.tasks import each, working_on
+from radiotread.core.venue import Venue
+from radiotread.evaluation.scoring import Evaluation, Truth
+from radiotread.evaluation.trials import labelled
+from radiotread.fitting import check_method, fit
+from radiotread.fitting.groups import folds as dealt
+from radiotread.fitting.groups import groups
+from radiotread.locating import locate
+
+COMPARED = ("default", "swsample", "wknn")
+_OWN_LABELS = "Errors are measured against the survey's own labels, so wrong labels count against every method."
+
+log = logging.getLogger(__name__)
+
+
+def compare(
+    scans: Scans,
+    venue: Venue | None = None,
+    methods: Sequence[str] = COMPARED,
+    folds: int = 5,
+    *,
+    seed: int = 0,
+    executor: Executor | None = None,
+) -> dict[str, Evaluation]:
+    """Each method's evaluation by cross-validation, in which a walk, or else a place, is held out whole."""
+    for method in methods:
+        check_method(method)
+    if folds < 2:
+        raise RadiotreadError(f"cross-validation needs at least 2 folds, not {folds}")
+    scans = labelled(scans)
+    fold = dealt(groups(scans), folds, seed)
+    truth = Truth.at(scans.xy, scans.floor, venue.in_frame(scans.frame) if venue else Venue(), scans.room)
+    numbers, back = range(fold.max() + 1), fold.argsort(kind="stable").argsort()
+    with working_on(executor):
+        tasks = ((scans, fold, number, venue, method, seed) for method in dict.fromkeys(methods) for number in numbers)
+        # One fit at a time already keeps our own threads busy, and takes less memory.
+        parts = each(_held_out, tasks, threaded=False)
+        fixes = {method: Fixes.join([next(parts) for _ in numbers]).picked(back) for method in dict.fromkeys(methods)}
+    return {method: Evaluation(found, truth, scans.skipped, (_OWN_LABELS,)) for method, found in fixes.items()}
+
+
+def _held_out(scans: Scans, fold: Ints, number: int, venue: Venue | None, method: str, seed: int) -> Fixes:
+    name = f"fold {number + 1} of {fold.max() + 1}"
+    log.info("Fitting %s, %s", method, name)
+    try:
+        radio_map = fit(scans[fold != number], venue, method, seed=seed)
+    except RadiotreadError as error:
+        raise RadiotreadError(f"with {name} held out, {error}") from None
+    return locate(radio_map, scans[fold == number])
