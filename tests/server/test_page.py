@@ -5,14 +5,17 @@ import pytest
 from playwright.sync_api import expect
 
 from radiotread import simulation
+from radiotread.evaluation.trials import unlabelled
+from radiotread.formats.writing import long_table
 
 HOSTILE = "<img src=x onerror=alert(1)>"
+REFUSED = "Failed to load resource: the server responded with a status of 422"
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
 def open_page(chromium):
-    """The test fails on a console error, a dialog, or a request to anything but the server."""
+    """The test fails on a script's error, an alert, or a request to anything but the server."""
     context, faults = chromium.new_context(), []
 
     def open_at(server, venue, width):
@@ -21,12 +24,12 @@ def open_page(chromium):
         context.on("console", lambda message: message.type == "error" and faults.append(message.text))
         context.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
         page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
+        page.on("dialog", lambda dialog: dialog.type == "confirm" or faults.append(dialog))
         page.goto(f"{server.url}/t/{server.token}/#{venue}")
         return page
 
     yield open_at
-    found = [fault for fault in faults if not str(fault).startswith(("data:", "blob:"))]
+    found = [fault for fault in faults if not str(fault).startswith(("data:", "blob:", REFUSED))]
     context.close()
     assert found == []
 
@@ -100,3 +103,34 @@ def test_the_demo_moves_and_versions_are_compared_and_rolled_back(start, map_fil
     with page.expect_popup() as report:
         page.get_by_role("link", name="Report").first.click()
     expect(report.value.get_by_text("Where coverage is thin")).to_be_visible()
+
+
+def test_files_are_uploaded_fitted_and_learnt_from_and_a_doubtful_walk_is_deleted(start, site, open_page, tmp_path):
+    server = start("--data", tmp_path, "--update-after", 0).ready()
+    page, venue = open_page(server, "default", 1300), server.venue("default")
+    crowd = simulation.walked_survey(site.building.changed(replaced=0.2), 12, devices={"c": 0, "d": 0}, seed=3)
+    (tmp_path / "notes.bin").write_bytes(b"\0\1")
+    long_table(site.survey).write_csv(tmp_path / "survey.csv")
+    long_table(unlabelled(crowd)).write_csv(tmp_path / "crowd.csv")
+
+    page.get_by_text("Upload recordings").click()
+    page.locator("#recordings").set_input_files([tmp_path / name for name in ("notes.bin", "survey.csv", "crowd.csv")])
+    expect(page.locator("#uploaded p")).to_contain_text(
+        ["notes.bin: ", f"survey.csv: {len(site.survey)} scans stored", f"crowd.csv: {len(crowd)} scans stored"]
+    )
+    expect(page.get_by_role("button", name="Update now")).to_be_disabled()
+    page.get_by_role("button", name="Fit now").click()
+    page.get_by_role("button", name="Update now").click()
+    expect(page.locator("#state")).to_contain_text("map version 2")
+    expect(page.locator("#emitters")).to_contain_text("new")
+    expect(page.locator(".sample").first).to_be_visible()  # there is no plan to show instead
+
+    walk = min(site.shifted_walks)
+    for answer in ("dismiss", "accept"):
+        assert venue.get("/scans", params={"walk_id": walk}).text
+        page.once("dialog", lambda dialog, answer=answer: getattr(dialog, answer)())
+        page.get_by_role("row", name=f"walk: {walk} ").get_by_role("button", name="Delete").click()
+    expect(page.locator("#message")).to_have_text(f"Deleted {(site.survey.walk_id == walk).sum()} scans.")
+    expect(page.locator("#job")).to_contain_text("Last rebuild")
+    assert not venue.get("/scans", params={"walk_id": walk}).text
+    page.screenshot(path=tmp_path / "buttons.png", full_page=True)

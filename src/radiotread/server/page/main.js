@@ -1,4 +1,4 @@
-import { $, address, base, call, element, fill, offer, say, saying, venue } from "./common.js";
+import { $, address, base, call, element, fill, offer, saying, venue } from "./common.js";
 import { draw, drawDevices, tap } from "./plan.js";
 import { showVersions } from "./versions.js";
 
@@ -22,6 +22,9 @@ async function loadFloors(level) {
   ({ floors } = await call("/floors"));
   offer($("floor"), floors.map(({ floor }) => String(floor)));
   if (level !== undefined) $("floor").value = level;
+  // With nothing else to draw, the samples are all that shows a floor's shape.
+  const bare = ({ plan_corners, walkable, rooms }) => !(plan_corners || walkable.length || Object.keys(rooms).length);
+  if (admin && !version && floors.some(bare)) $("show-samples").checked = true;
   if (!floors.length) $("caption").textContent = "There is no plan. Upload one, or survey by room names alone.";
   await showFloor(Date.now());
 }
@@ -98,11 +101,22 @@ async function makeToken() {
   $("addresses").replaceChildren(...rows);
 }
 
+function taken(input) {
+  const files = [...input.files];
+  input.value = ""; // or choosing the same files again would do nothing
+  return files;
+}
+
+function receipt({ stored, duplicates, left_out }) {
+  const left = Object.entries(left_out).map(([why, count]) => ` Left out: ${count} x ${why}.`);
+  return `${stored} scans stored, ${duplicates} were there already.${left.join("")}`;
+}
+
 async function uploadRecordings({ target }) {
-  for (const file of target.files) {
-    const { stored, duplicates, left_out } = await call(`/uploads?${new URLSearchParams({ name: file.name })}`, "POST", file);
-    const left = Object.entries(left_out).map(([why, count]) => ` Left out: ${count} x ${why}.`);
-    say(`${file.name}: ${stored} scans stored, ${duplicates} were there already.${left.join("")}`);
+  $("uploaded").replaceChildren();
+  for (const file of taken(target)) {
+    const outcome = await call(`/uploads?${new URLSearchParams({ name: file.name })}`, "POST", file).then(receipt, (error) => error.message);
+    $("uploaded").append(element("p", {}, outcome.startsWith(file.name) ? outcome : `${file.name}: ${outcome}`));
   }
 }
 
@@ -114,7 +128,7 @@ addEventListener("hashchange", () => location.reload());
 $("floor").onchange = $("show-samples").onchange = saying(() => showFloor());
 $("here").onclick = saying(label);
 $("stop").onclick = saying(() => call("/label", "POST", { device: $("device").value, seconds: 0 }));
-$("plan-file").onchange = saying(({ target }) => putPlan($("plan-floor").value, target.files[0], $("plan-width").value));
+$("plan-file").onchange = saying(({ target }) => putPlan($("plan-floor").value, taken(target)[0], $("plan-width").value));
 $("measure").onclick = saying(measure);
 $("make-token").onclick = saying(makeToken);
 $("recordings").onchange = saying(uploadRecordings);
