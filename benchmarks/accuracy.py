@@ -12,22 +12,12 @@ from pathlib import Path
 
 import numpy as np
 from datasets import fifth, mall, minho, uji, wifi
-from tables import print_row
+from tables import error_cell, print_row
 
 from radiotread import RadioMap, Scans, Venue, Walk, evaluate, fit, simulation, update
-from radiotread.core.model import FLOOR_PENALTY_M
 from radiotread.core.venue import Floor
-from radiotread.evaluation import Evaluation
 from radiotread.evaluation.trials import unlabelled
 from radiotread.motion.strides import strides_of
-
-
-def cell(found: Evaluation) -> str:
-    """The mean error, the share inside the radius, and the share without a fix if it shows."""
-    error_m = found.error_m + FLOOR_PENALTY_M * np.abs(found.fixes.floor - found.truth.floor)
-    scores = found.scores
-    unfixed = f", {scores.no_fix:.0%} no fix" * (scores.no_fix >= 0.005)
-    return f"{np.nanmean(error_m):.2f} ({scores.radius_coverage or 0:.0%}{unfixed})"
 
 
 def locating(name: str, survey: Scans, test: Scans) -> None:
@@ -39,7 +29,8 @@ def locating(name: str, survey: Scans, test: Scans) -> None:
         }
     for labels, scans in surveys.items():
         print_row(
-            f"{name}, {labels}", [cell(evaluate(fit(scans, method=m), test)) for m in ("swsample", "wknn", "default")]
+            f"{name}, {labels}",
+            [error_cell(evaluate(fit(scans, method=m), test)) for m in ("swsample", "wknn", "default")],
         )
 
 
@@ -64,7 +55,7 @@ def tracking(known: list[Walk], walks: list[Walk], venue: Venue) -> None:
         ("Default, smoothed", "default", False),
     ):
         maps = bare, replace(bare, venue=venue)
-        print_row(title, [cell(evaluate(radio_map, walks, method=method, live=live)) for radio_map in maps])
+        print_row(title, [error_cell(evaluate(radio_map, walks, method=method, live=live)) for radio_map in maps])
 
 
 def peaks_as_anchors(survey: Scans) -> Venue:
@@ -95,7 +86,7 @@ def updating(surveys: dict[str, Scans], known: list[Walk], held_out: list[Walk])
     def round_(title: str, maps: tuple[RadioMap, ...], crowd: list, fresh: Scans, test: Scans) -> tuple[RadioMap, ...]:
         data = [unlabelled(part) for part in crowd]
         maps = maps[0], update(maps[1], data, "dbscan").radio_map, update(maps[2], data).radio_map
-        print_row(title, [cell(evaluate(radio_map, test)) for radio_map in (*maps, fit(fresh))])
+        print_row(title, [error_cell(evaluate(radio_map, test)) for radio_map in (*maps, fit(fresh))])
         return maps
 
     emitters = wifi(known).emitters

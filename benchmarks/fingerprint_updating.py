@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 from datasets import hall, hall_venue, museum_venue
-from tables import print_row, summary
+from tables import print_head, print_row, summary
 from threadpoolctl import threadpool_limits
 
 from radiotread import RadioMap, Scans, Venue, Walk, evaluate, fit, read_walks, update
@@ -57,9 +57,8 @@ def rounds_of(
 
 def compare(title: str, known: Data, venue: Venue, rounds: Rounds, test: Scans) -> None:
     points = as_database(fit(known, venue, "wknn"))[0]
-    print(f"\n{title}\n")
-    print_row("Method", ["Stale", *(f"Round {number + 1}" for number in range(len(rounds))), "Used"])
-    print_row("---", ["---"] * (len(rounds) + 2))
+    print(f"\n{title}")
+    print_head("Method", ["Stale", *(f"Round {number + 1}" for number in range(len(rounds))), "Used"])
     print_row("`default`", rounds_of(fit(known, venue), update, rounds, test))
     print_row("`dbscan`", rounds_of(points, PAPER, rounds, test))
     print_row("`dbscan`, fitted peak", rounds_of(points, with_fitted_peak, rounds, test))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from datasets import hall, hall_venue
-from tables import print_row, summary
+from tables import print_head, print_row, summary
 from threadpoolctl import threadpool_limits
 
 from radiotread.core.arrays import Floats, lengths
@@ -46,9 +46,8 @@ def default(known: Scans, venue: Venue, test: Scans) -> Floats:
 
 def compare(title: str, methods: dict[str, Method], surveys: dict[str, Scans], venue: Venue, test: Scans) -> None:
     """Mean, median and 90% error in metres, for each method on each survey."""
-    print(f"\n{title}\n")
-    print_row("Method", surveys)
-    print_row("---", ["---"] * len(surveys))
+    print(f"\n{title}")
+    print_head("Method", surveys)
     means = {}
     for name, method in methods.items():
         errors = [lengths(method(known, venue, test) - test.xy) for known in surveys.values()]
