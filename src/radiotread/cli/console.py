@@ -3,15 +3,11 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from radiotread.reports.tables import Table, remarks
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 def printable(text: str) -> str:
@@ -60,15 +56,13 @@ def print_json(value: object) -> None:
     print(json.dumps(value, allow_nan=False))
 
 
-def print_csv(table: "pl.DataFrame") -> None:
-    from radiotread.formats.writing import without_formulas
-
-    text = without_formulas(table).write_csv()
-    if sys.stdout.isatty():
-        print("\n".join(map(printable, text.split("\n"))), end="")
-    else:
-        sys.stdout.buffer.write(text.encode())
-    sys.stdout.flush()
+def print_text(pieces: Iterable[str]) -> None:
+    for text in pieces:
+        if sys.stdout.isatty():
+            print("\n".join(map(printable, text.split("\n"))), end="")
+        else:
+            sys.stdout.buffer.write(text.encode())
+        sys.stdout.flush()
 
 
 @contextmanager

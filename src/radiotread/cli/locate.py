@@ -29,6 +29,5 @@ def locate(
     if output:
         check_format(output, georeferenced=radio_map.frame is not None)
     with console.progress("Locating"):
-        scans = reader.scans(inputs)
-        fixes = radiotread.locate(radio_map, scans)
-    deliver(fixes, scans.skipped, output, as_json)
+        batches = reader.batches(inputs)
+    deliver(((radiotread.locate(radio_map, scans), scans.skipped) for scans in batches), output, as_json)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -84,6 +84,11 @@ class Reader:
         from radiotread.formats import read
 
         return read(*paths, **self.keywords)
+
+    def batches(self, paths: list[Path]) -> "Iterator[Scans]":
+        from radiotread.formats import read_batches
+
+        return read_batches(*paths, **self.keywords)
 
     def walks(self, paths: list[Path], waypoints: Path | None, motion: Path | None) -> "list[Walk]":
         from radiotread.formats import read_walks

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ from radiotread.cli import console
 from radiotread.core.errors import RadiotreadError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from radiotread.core.fixes import Fixes
     from radiotread.core.scans import Scans
     from radiotread.core.walk import Walk
@@ -34,24 +37,34 @@ def check_report(path: Path | None, inputs: Sequence[Path | None]) -> None:
     check_outputs(path, inputs=inputs)
 
 
-def deliver(fixes: "Fixes", skipped: dict[str, int], output: Path | None, as_json: bool) -> None:
-    """Send fixes to a file or to stdout, and account for the rows that have none."""
-    from radiotread.formats.writing import write_table
+def deliver(batches: Iterable[tuple["Fixes", dict[str, int]]], output: Path | None, as_json: bool) -> None:
+    """Send fixes to a file or to stdout as they come, and account for what was left out of each batch or has no fix."""
+    from radiotread.formats.writing import csv_text, json_array, write_tables
 
-    table, found, missing = fixes.to_polars(), int(fixes.found.sum()), Counter(fixes.reason[~fixes.found].tolist())
+    sizes, missing, skipped = list[int](), Counter[str](), Counter[str]()
+
+    def counted(fixes: "Fixes", left_out: dict[str, int]) -> "pl.DataFrame":
+        sizes.append(len(fixes))
+        missing.update(fixes.reason[~fixes.found].tolist())
+        skipped.update(left_out)
+        return fixes.to_polars()
+
+    tables = starmap(counted, batches)
     if output:
-        write_table(table, output)
-        if as_json:
-            summary = {"output": str(output), "rows": len(fixes), "fixes": found}
-            console.print_json(summary | {"no_fix": missing, "left_out": skipped})
+        with console.progress(f"Writing {output}"):
+            write_tables(tables, output)
     elif as_json:
-        console.print_json(table.to_dicts())
+        console.print_text(chain(json_array(table.to_dicts() for table in tables), "\n"))
     else:
-        console.print_csv(table)
+        console.print_text(csv_text(tables))
+    rows, found = sum(sizes), sum(sizes) - missing.total()
+    if output and as_json:
+        summary = {"output": str(output), "rows": rows, "fixes": found}
+        console.print_json(summary | {"no_fix": missing, "left_out": skipped})
     console.say_left_out(skipped)
     for reason, count in missing.most_common():
         console.say(f"No fix: {count:,} x {reason}")
-    console.say(f"Located {found:,} of {len(fixes):,}" + (f" and wrote {output}" if output else ""))
+    console.say(f"Located {found:,} of {rows:,}" + (f" and wrote {output}" if output else ""))
 
 
 def skipped_in(data: Sequence["Scans | Walk"]) -> dict[str, int]:

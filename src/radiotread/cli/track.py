@@ -41,4 +41,4 @@ def track(
     for name, reason in dict(zip(walk_ids, fixes.reason, strict=True)).items():
         if name not in tracked:
             console.say(f"Not tracked: {name} ({reason})")
-    deliver(fixes, skipped_in(walks), output, as_json)
+    deliver([(fixes, skipped_in(walks))], output, as_json)

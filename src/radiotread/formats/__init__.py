@@ -8,7 +8,7 @@ from radiotread.formats.context import Context, Options
 from radiotread.formats.dumps import find3_record
 from radiotread.formats.files import PathName
 from radiotread.formats.memory import from_arrays, from_records
-from radiotread.formats.sources import explain, read
+from radiotread.formats.sources import explain, read, read_batches
 from radiotread.formats.walks import read_data, read_walks
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ __all__ = [
     "from_arrays",
     "from_records",
     "read",
+    "read_batches",
     "read_data",
     "read_venue",
     "read_walks",

@@ -4,9 +4,11 @@ import numpy as np
 
 from radiotread.core.arrays import Floats, Ints, codes, group_quantile, lengths, members
 from radiotread.core.errors import RadiotreadError
+from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 
 _LEAST_SCANS, _LEAST_SPOTS = 4, 3
+_SCANS_AT_ONCE = 20_000
 _SPOT_M = 15.0
 _WALL_M = 1.0
 _INTRUDING = 0.35  # of a building's spots
@@ -18,11 +20,11 @@ def refuse_stacked(scans: Scans) -> None:
         return
     import shapely  # slow to import, and most surveys name one building or none
 
-    scans = scans[scans.labelled & (scans.building != "") & (scans.readings.counts > 0)]
-    if not len(scans):
+    usable = np.flatnonzero(scans.labelled & (scans.building != "") & (scans.readings.counts > 0))
+    if not len(usable):
         return
     names, building = np.unique(scans.building, return_inverse=True)
-    rows, xy = _spots(scans, building)
+    rows, xy = _spots(scans, usable, building)
     building, floor, points = building[rows], scans.floor[rows], np.asarray(shapely.points(xy))
     tree, spots = shapely.STRtree(points), np.bincount(building)
     for host in members(building):
@@ -41,14 +43,20 @@ def refuse_stacked(scans: Scans) -> None:
             )
 
 
-def _spots(scans: Scans, building: Ints) -> tuple[Ints, Floats]:
+def _spots(scans: Scans, usable: Ints, building: Ints) -> tuple[Ints, Floats]:
     """Where each emitter is the loudest: one scan there, and the median place, which wrong labels hardly move."""
-    readings = scans.readings
-    top = np.flatnonzero(readings.rss_dbm == readings.spread(readings.reduce(np.maximum, readings.rss_dbm)))
-    row, emitter = readings.row[top], readings.emitter[top]
+    groups = np.array_split(usable, len(usable) // _SCANS_AT_ONCE + 1)
+    row, emitter = np.concatenate([_loudest(scans.readings, rows) for rows in groups], axis=1)
     spot = codes(emitter, building[row], scans.floor[row])
     _, first, counts = np.unique(spot, return_index=True, return_counts=True)
     xy = np.column_stack([group_quantile(spot, axis, len(first)) for axis in scans.xy[row].T])
     tight = group_quantile(spot, lengths(scans.xy[row] - xy[spot]), len(first)) < _SPOT_M
     sound = tight & (counts >= _LEAST_SCANS) & (2 * counts > np.bincount(emitter)[emitter[first]])
     return row[first[sound]], xy[sound]
+
+
+def _loudest(readings: Readings, rows: Ints) -> tuple[Ints, Ints]:
+    """The scan and the emitter of the strongest readings of some scans."""
+    readings = readings[rows]
+    top = np.flatnonzero(readings.rss_dbm == readings.spread(readings.reduce(np.maximum, readings.rss_dbm)))
+    return rows[readings.row[top]], readings.emitter[top]

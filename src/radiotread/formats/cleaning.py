@@ -47,7 +47,7 @@ def coded(column: pl.Series) -> tuple[Ints, list[str]]:
     if not isinstance(dtype, pl.Categorical):
         dtype = pl.Categorical(pl.Categories.random())
         column = strings(column).cast(dtype)
-    names = [name or "" for name in dtype.categories.to_series().to_list()]
+    names = [name or "" for name in dtype.categories]
     limits.check(len(names), limits.EMITTERS, "emitters")
     code = column.to_physical()
     return (code.fill_null(len(names)) if code.has_nulls() else code).to_numpy(), [*names, ""]
@@ -112,6 +112,8 @@ def cleaned(heard: Heard, size: int, context: Context, **per_scan: Any) -> Scans
         first, rss = _merged(pair, rss, age, packet, context)
         scan, emitter, age = scan[first], emitter[first], None if age is None else age[first]
     readings = Readings.from_rows(size, scan, emitter, rss, age)
+    if "scan_id" not in per_scan:
+        per_scan["scan_id"] = list(map(str, range(context.scans_before, context.scans_before + size)))
     scans = Scans.of(readings, names, bluetooth=bluetooth, skipped=dict(context.skipped), **per_scan)
     return scans if used.all() else scans.with_emitters(used)
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Literal, SupportsInt, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, SupportsInt, TypedDict
 
 import polars as pl
 
@@ -36,9 +36,19 @@ class Context:
     skipped: Counter[str] = field(default_factory=Counter)
     opted_out: set[str] = field(default_factory=set)  # emitters
     seen: set[str] = field(default_factory=set)  # headers
+    choices: dict[str, object] = field(default_factory=dict)
+    scans_before: int = 0  # in earlier batches of the same file
+
+    def fresh(self) -> Self:
+        """For one more source, with counts and choices of its own."""
+        return replace(self, skipped=Counter(), choices={})
 
     def note(self, topic: str, text: str) -> None:
         self.notes.append((topic, text))
+
+    def choose(self, topic: str, choice: object) -> None:
+        """Record what was inferred from many rows together. The batches of a file must agree on it."""
+        self.choices.setdefault(topic, choice)
 
     def skip(self, reason: str, count: SupportsInt = 1) -> None:
         if count:

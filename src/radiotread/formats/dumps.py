@@ -14,9 +14,10 @@ from radiotread.core.scans import Scans
 from radiotread.formats import files
 from radiotread.formats.cells import as_text
 from radiotread.formats.context import Context, Unrecognised, naming
+from radiotread.formats.delimited import Parser, split
 from radiotread.formats.memory import numbered_emitters, record_scans
 from radiotread.formats.scan_tables import table_scans
-from radiotread.formats.table import Table, split
+from radiotread.formats.table import Table
 
 ANYPLACE = re.compile(rb"\A(#.*\n|\r?\n)*\d{10,13}( [-+.\dE]+){3} \S+ -?\d+ -?\d+")
 _CELL = '(?:["(]?[-+.\\deE\u2212]+[")]?|NaN|nan|(?=[,;\t\r\n]))'
@@ -57,10 +58,11 @@ def read_json(text: bytes, context: Context) -> Scans:
         records = whole if isinstance(whole := files.parsed_json(text), list) else [whole]
     if not all(isinstance(record, dict) for record in records):
         raise Unrecognised("its JSON values are not all objects")
+    context.choose("the kind of JSON object", ("s" in records[0], _is_scan(records[0])))
     if "s" in records[0]:
         context.note("format", "FIND3 dump: rooms without positions")
         return record_scans([find3_record(record) for record in records], context)
-    if "wifi" in records[0] or "bluetooth" in records[0]:
+    if _is_scan(records[0]):
         context.note("format", "JSON, with an object for each scan")
         return record_scans(records, context)
     if any(isinstance(value, dict | list) for value in records[0].values()):
@@ -70,6 +72,19 @@ def read_json(text: bytes, context: Context) -> Scans:
     limits.check(len(names) * len(records), limits.CELLS // 10, "cells in JSON")
     columns = {str(as_text(name)): [as_text(record.get(name)) for record in records] for name in names}
     return table_scans(Table.of(pl.DataFrame(columns, dict.fromkeys(columns, pl.String)), context))
+
+
+def has_scan_a_line(head: bytes) -> bool:
+    """Whether some text opens with a JSON object that is a whole scan, on a line of its own."""
+    try:
+        first = files.parsed_json(head.lstrip().partition(b"\n")[0])
+    except RadiotreadError:
+        return False
+    return isinstance(first, dict) and _is_scan(first)
+
+
+def _is_scan(record: dict[str, Any]) -> bool:
+    return not record.keys().isdisjoint(("s", "wifi", "bluetooth"))
 
 
 def read_anyplace(text: bytes, context: Context) -> Scans:
@@ -116,4 +131,4 @@ def _headerless(text: bytes, names: tuple[str, ...] | None, context: Context) ->
     if names and width > len(names):
         raise RadiotreadError(f"it has {width} columns, where {', '.join(names)} were expected")
     written = numbered_emitters(width) if names is None else names[:width]
-    return Table.body(text, separator, written, Context(skipped=context.skipped))
+    return Parser(text, separator, written, Context(skipped=context.skipped)).table(text)

@@ -12,20 +12,15 @@ from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
-import numpy as np
-from charset_normalizer import from_bytes
-
 from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
-from radiotread.formats.context import Unrecognised
+from radiotread.formats.context import Context, Unrecognised
 
 PathName = str | PathLike[str]
 PATH_TYPES = (str, PathLike)
 
-ZIP, PARQUET = b"PK\x03\x04", b"PAR1"
+ZIP, GZIP, PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"PAR1"
 JSON = re.compile(rb"\A(?:(?://|#|```).*\n|\s)*+(\[\s*)?\{")  # even after a comment, so that the error says so
-_GZIP = b"\x1f\x8b"
-_HEAD_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 24
 # zipfile raises RuntimeError for a password or an unknown method, and ValueError for a damaged name or offset.
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
@@ -46,7 +41,7 @@ def contents(path: Path) -> bytes:
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes in a file")
     with path.open("rb") as file:
         data = file.read() if path.is_file() else _piped(file)
-    if not data.startswith(_GZIP):
+    if not data.startswith(GZIP):
         return data
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
@@ -56,15 +51,6 @@ def contents(path: Path) -> bytes:
             return packed.read()
     except _DAMAGED as error:
         raise RadiotreadError(f"the gzip file is damaged or cut short ({error})") from None
-
-
-def plain_head(path: Path) -> bytes | None:
-    """The start of a large ASCII file, which needs no decoding and so no copy in memory. None for any other."""
-    if not _HEAD_BYTES < path.stat().st_size <= limits.FILE_BYTES:
-        return None
-    data = np.memmap(path, mode="r")
-    head = data[:_HEAD_BYTES].tobytes()
-    return head if head.isascii() and b"\0" not in head and head.count(b"\n") > 100 and data.max() < 128 else None
 
 
 def unzipped(data: bytes, wanted: Callable[[PurePosixPath], object]) -> dict[str, bytes]:
@@ -83,13 +69,17 @@ def unzipped(data: bytes, wanted: Callable[[PurePosixPath], object]) -> dict[str
         raise RadiotreadError(f"the zip file is damaged or cut short ({error})") from None
 
 
-def utf8(data: bytes) -> bytes:
+def utf8(data: bytes, context: Context | None = None) -> bytes:
     """Text as UTF-8, without a byte order mark, and with lines that end in LF or CRLF."""
     if not data.isascii():
+        from charset_normalizer import from_bytes  # slow to import, and most files are ASCII
+
         encodings = ["utf_8", "utf_16", "cp1252", "latin_1"]
         match = from_bytes(data, steps=1, chunk_size=32, threshold=1, cp_isolation=encodings).best()
         if match is None:
             raise Unrecognised("it is not text in UTF-8, UTF-16 or Windows-1252")
+        if context:
+            context.choose("their encoding", match.encoding)
         data = data.removeprefix(b"\xef\xbb\xbf") if match.encoding == "utf_8" else str(match).encode()
     if b"\0" in data[:1024]:
         raise Unrecognised("it holds NUL bytes, so it is not text, and it is not a Parquet, xlsx, zip or gzip file")

@@ -34,6 +34,8 @@ def labels(table: Table) -> Labels:
     xy, frame = _positions(table)
     floor = _floors(table)
     no_floor = np.isnan(floor) & ~np.isnan(xy[:, 0])
+    if not (np.isnan(floor) & np.isnan(xy[:, 0])).all():
+        table.context.choose("whether labels have floors", ("floor" in table, np.isnan(floor).all()))
     if not np.isnan(floor).all():
         table.context.skip("label without a floor", no_floor.sum())
         xy[no_floor] = np.nan
@@ -78,6 +80,7 @@ def _positions(table: Table) -> tuple[Floats, Frame | None]:
     if _in_degrees(xy, pair[0] == "lon", key(east) in told, east, north):
         xy, frame = from_degrees(xy[:, 1], xy[:, 0])
     context.note("positions", f"{east} and {north}, in {'degrees' if frame else 'metres'}")
+    context.choose("the columns or the unit of positions", (pair, frame is None))
     written = table.filled(pair[0]) | table.filled(pair[1])
     context.skip("label that is not a position", (written & np.isnan(xy[:, 0])).sum())
     return xy, frame
@@ -117,8 +120,11 @@ def _floors(table: Table) -> Floats:
     written = [name.strip() for name in written]
     levels = {name: level(name) for name in sorted(written) if name.lower() not in BLANKS}
     ground = [name for name in levels if re.fullmatch(_GROUND, name.lower())]
-    if ground and (first := [name for name in levels if levels[name] == 0 and "1" in name]):
+    first = [name for name in levels if levels[name] == 0 and "1" in name]
+    if ground and first:
         raise RadiotreadError(f"floors {ground[0]!r} and {first[0]!r} would both be 0: write floors as whole numbers")
+    if ground or first:
+        table.context.choose("the name of the ground floor", bool(ground))
     spelt = [name if name == str(n) else f"{name} as {n}" for name, n in sorted(levels.items(), key=lambda x: x[1])]
     table.context.note("floors", ", ".join(spelt) or "none")
     return np.array([levels.get(name, np.nan) for name in written], float)[code]
@@ -131,6 +137,7 @@ def _storeys(z_m: Floats, context: Context) -> Floats:
     if step is not None and not step >= 1:
         raise RadiotreadError(f"floor_height_m is {step}: give the height of a storey in metres")
     if step is None:
+        context.choose("their heights, which need the floor_height_m option", heights.tobytes())
         if not len(heights) or np.ptp(heights) < _LOWEST_STOREY_M:
             context.note("floors", "one, as the heights hardly differ")
             return np.zeros(len(z_m))

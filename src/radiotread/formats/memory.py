@@ -1,6 +1,7 @@
 """Scans from arrays and records in memory, cleaned as files are."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -74,13 +75,14 @@ def from_records(records: Iterable[Mapping[str, Any]], *, time_format: str | Non
 def record_scans(records: Sequence[Mapping[str, Any]], context: Context) -> Scans:
     rows = []
     for scan, record in enumerate(records):
+        number = context.scans_before + scan + 1
         if not isinstance(record, Mapping):
-            raise RadiotreadError(f"record {scan + 1} is a {type(record).__name__}, not a mapping")
+            raise RadiotreadError(f"record {number} is a {type(record).__name__}, not a mapping")
         if unknown := [name for name in record if name not in _FIELDS + _RADIOS]:
-            raise RadiotreadError(f"record {scan + 1} has {unknown[0]!r}, not one of {', '.join(_RADIOS + _FIELDS)}")
+            raise RadiotreadError(f"record {number} has {unknown[0]!r}, not one of {', '.join(_RADIOS + _FIELDS)}")
         for radio in _RADIOS:
             if not isinstance(heard := record.get(radio) or {}, Mapping):
-                raise RadiotreadError(f"{radio} in record {scan + 1} is not a mapping from emitters to dBm")
+                raise RadiotreadError(f"{radio} in record {number} is not a mapping from emitters to dBm")
             for emitter, value in heard.items():
                 reading = value if isinstance(value, Mapping) else {"rss_dbm": value}
                 rss, age = _number(reading.get("rss_dbm")), _number(reading.get("age_ms"))
@@ -91,7 +93,8 @@ def record_scans(records: Sequence[Mapping[str, Any]], context: Context) -> Scan
     fields = {role: [record.get(role) for record in records] for role in _FIELDS}
     fields = {role: values for role, values in fields.items() if any(value is not None for value in values)}
     if "scan_id" in fields:
-        fields["scan_id"] = [i if name is None else name for i, name in enumerate(fields["scan_id"])]
+        numbered = enumerate(fields["scan_id"], context.scans_before)
+        fields["scan_id"] = [number if name is None else name for number, name in numbered]
     table = _table(fields, len(records), context)
     readings = Heard(scan_of.astype(int), *coded(emitters), rss_dbm, age_ms, bluetooth.astype(bool))
     return cleaned(readings, len(records), context, **described(table, times_ms(table)))
@@ -104,7 +107,7 @@ def numbered_emitters(count: int) -> list[str]:
 def _table(fields: Mapping[str, list[Any]], size: int, context: Context) -> Table:
     """The caller has named each field, so metres and degrees are taken at their word."""
     cells = {role: pl.Series([as_text(value) for value in values], dtype=pl.String) for role, values in fields.items()}
-    told = Context({role: role for role in fields}, context.options, context.notes, context.skipped)
+    told = replace(context, columns={role: role for role in fields})
     return Table(pl.DataFrame({**cells, "0": np.arange(size)}), dict(told.columns), told)
 
 

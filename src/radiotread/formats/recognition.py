@@ -1,17 +1,26 @@
 """Which reader a file needs, told by its contents."""
 
+import codecs
+import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from math import prod
 from pathlib import Path
 
+import polars as pl
+
+from radiotread.core import limits
 from radiotread.core.scans import Scans
-from radiotread.formats import dumps, files
+from radiotread.formats import blocks, dumps, files
+from radiotread.formats.batches import json_batches, table_batches
 from radiotread.formats.context import Context
+from radiotread.formats.delimited import delimited
 from radiotread.formats.recordings import getsensordata, sensor_logger, traces
 from radiotread.formats.recordings.assembly import Recording
 from radiotread.formats.scan_tables import table_scans
 from radiotread.formats.table import Table
+from radiotread.formats.workbooks import sheet_as_text
 
 _AUXILIARY = re.compile(
     r".*(readme|licen[cs]e).*|floor_info\.json|geojson_map\.json|manifest\.json|thumbs\.db|desktop\.ini"
@@ -39,16 +48,44 @@ def recognised(path: Path, context: Context, motion: bool) -> Scans | Recording:
         wanted = [file for file in (path, *sorted(sensors)) if sensor_logger.FILES.fullmatch(file.name.lower())]
         export = {file.name.lower(): files.contents(file) for file in wanted}
         return sensor_logger.read_export(export, path.absolute().parent.name, context)
-    if (head := files.plain_head(path)) and _reader(head, path) is None:
-        return table_scans(Table.delimited(head, context, whole=path))
     data = files.contents(path)
     if data.startswith(files.ZIP) and (export := files.unzipped(data, lambda p: sensor_logger.FILES.fullmatch(p.name))):
         return sensor_logger.read_export(export, path.stem, context)
     if data.startswith((files.ZIP, files.PARQUET)):
-        return table_scans(Table.parse(data, context))
+        return table_scans(parsed_table(data, context))
     text = files.utf8(data)
     reader = _reader(text, path, motion)
-    return reader(text, context=context) if reader else table_scans(Table.delimited(text, context))
+    return reader(text, context=context) if reader else table_scans(delimited(text, context))
+
+
+def in_batches(path: Path, context: Context, *, gathering: bool) -> Iterator[Scans] | None:
+    """The scans of a large file. None if it is small, or of a kind that can only be read whole."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8) + file.readline(limits.BATCH_BYTES)
+    if head.startswith(files.PARQUET):
+        frame = pl.scan_parquet(path.absolute(), glob=False)
+        if (cells := prod(blocks.shape(frame))) * blocks.CELL_BYTES <= limits.BATCH_BYTES:
+            return None
+        if gathering:  # A small file can hold any number of blank cells, which take time though they take no room.
+            limits.check(cells, 10 * limits.CELLS, "cells")
+        return table_batches(blocks.parquet_blocks(frame, context), context)
+    if path.stat().st_size <= limits.BATCH_BYTES or head.startswith((files.ZIP, files.GZIP)) or b"\0" in head:
+        return None
+    if dumps.has_scan_a_line(head):
+        return json_batches(blocks.json_blocks(path, context), context)
+    return None if _reader(head, path) else table_batches(blocks.delimited_blocks(path, context), context)
+
+
+def parsed_table(data: bytes, context: Context) -> Table:
+    """From the bytes of a Parquet, xlsx or delimited text file."""
+    if data.startswith(files.PARQUET):
+        context.note("format", "Parquet")
+        frame = pl.scan_parquet(io.BytesIO(data))
+        limits.check(prod(blocks.shape(frame)), limits.CELLS, "cells")
+        return Table.of(frame, context)
+    return delimited(sheet_as_text(data, context) if data.startswith(files.ZIP) else files.utf8(data), context)
 
 
 def _reader(text: bytes, path: Path, motion: bool = False) -> Callable[..., Scans | Recording] | None:

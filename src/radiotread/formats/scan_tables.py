@@ -1,48 +1,54 @@
 """Scans from a long table, with a row for each reading, or a wide one, with a column for each emitter."""
 
 import re
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from radiotread.core.arrays import Bools, Floats, Ints
+from radiotread.core.arrays import Bools, Floats
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.formats import labels
-from radiotread.formats.cells import BLANKS, strings
-from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs, refuse_rounded, window_end_ms
+from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs, refuse_rounded
 from radiotread.formats.columns import key, names_emitter
 from radiotread.formats.context import Unrecognised
+from radiotread.formats.grouping import PER_SCAN, Runs, finished_runs, is_bluetooth, run_starts
 from radiotread.formats.strengths import in_dbm
 from radiotread.formats.table import Table
 from radiotread.formats.times import times_ms
 
-_PER_SCAN = ("scan_id", "date", "time_ms", "device", "walk_id", *labels.ROLES, "room", "building")
-_LONGEST_SCAN_MS = 60_000
 _PER_READING = ("emitter", "rss_dbm", "age_ms", "ssid", "radio")
 
 
+class Batch(NamedTuple):
+    """The scans in the first `rows` of a table. `keys` tell them apart, where rows further on could belong to them."""
+
+    scans: Scans
+    rows: int
+    keys: pl.DataFrame | None = None
+
+
 def table_scans(table: Table) -> Scans:
-    if "rss_dbm" in table or not (emitters := _emitter_columns(table)):
-        table.require("emitter", "rss_dbm")
-        table.context.note("layout", "long: a row for each reading")
-        table.describe(_PER_SCAN + _PER_READING)
-        return _long(table)
-    if not len(table):
-        raise Unrecognised("it has no rows below its header")
-    table.context.note("layout", f"wide: a row for each scan, and {len(emitters)} columns of emitters")
-    table.describe([*_PER_SCAN, *emitters])
-    names = [re.sub(r"(?i)^rssi?[ _:-]+(?=.{12})", "", table.headers[name]) for name in emitters]
-    refuse_rounded(names)
-    odd = [name for name in emitters if not table.cells[name].dtype.is_numeric()]
-    parsed = {name: pl.Series(table.numbers(name)) for name in odd}
-    for name in odd:
-        text = strings(table.cells[name]).str.strip_chars().str.to_lowercase()
-        table.context.skip("signal strength that is not a number", (parsed[name].is_nan() & ~text.is_in(BLANKS)).sum())
-    matrix = table.cells[emitters].with_columns(**parsed).cast(pl.Float32).to_numpy(order="fortran")
-    return matrix_scans(matrix, names, table)
+    return table_batch(table, last=True).scans
+
+
+def table_batch(table: Table, *, last: bool) -> Batch:
+    """Unless the table is a file's `last` block, the scans that may go on in the next one are left."""
+    if "rss_dbm" not in table and (emitters := _emitter_columns(table)):
+        table.context.note("layout", f"wide: a row for each scan, and {len(emitters)} columns of emitters")
+        table.context.choose("the columns that hold signal strengths", emitters)
+        table.describe([*PER_SCAN, *emitters])
+        return Batch(_wide(table, emitters), len(table))
+    table.require("emitter", "rss_dbm")
+    table.context.note("layout", "long: a row for each reading")
+    table.describe(PER_SCAN + _PER_READING)
+    starts = run_starts(table)
+    if not last and len(starts):
+        finished = finished_runs(table, starts)
+        table, starts = table[: starts[finished]], starts[:finished]
+    runs = Runs.of(table, starts)
+    return Batch(_long(table, runs), len(table), runs.keys)
 
 
 def matrix_scans(matrix: Floats, names: list[str], table: Table, bluetooth: Bools | None = None) -> Scans:
@@ -88,120 +94,27 @@ def _emitter_columns(table: Table) -> list[str]:
     return found if named or (len(found) > 1 and "emitter" not in table) else []
 
 
-def _long(table: Table) -> Scans:
+def _wide(table: Table, emitters: list[str]) -> Scans:
+    if not len(table):
+        raise Unrecognised("it has no rows below its header")
+    names = [re.sub(r"(?i)^rssi?[ _:-]+(?=.{12})", "", table.headers[name]) for name in emitters]
+    refuse_rounded(names)
+    odd = [name for name in emitters if not table.cells[name].dtype.is_numeric()]
+    parsed = {name: pl.Series(table.counted_numbers(name, "signal strength")) for name in odd}
+    matrix = table.cells[emitters].with_columns(**parsed).cast(pl.Float32).to_numpy(order="fortran")
+    return matrix_scans(matrix, names, table)
+
+
+def _long(table: Table, runs: Runs) -> Scans:
     context, cells = table.context, table.cells
     emitter, names = coded(cells["emitter"])
     refuse_rounded(names)
     if "ssid" in table:
         note_opt_outs(cells["ssid"], cells["emitter"], context)
-    bluetooth = _is_bluetooth(cells["radio"]) if "radio" in table else None
+    bluetooth = is_bluetooth(cells["radio"]) if "radio" in table else None
     dbm, unheard = in_dbm(table.numbers("rss_dbm"), context)
-    age_ms = table.numbers("age_ms") if "age_ms" in table else None
-    if age_ms is not None and not cells["age_ms"].dtype.is_numeric():
-        context.skip("age that is not a number", (np.isnan(age_ms) & table.filled("age_ms")).sum())
-
-    # The rows of a scan repeat its cells, so only the first row of each run is read further.
-    roles = [role for role in _PER_SCAN if role in table]
-    changes = [pl.col(role).ne_missing(pl.col(role).shift()) for role in (*roles, "radio") if role in table]
-    begins = cells.lazy().select(pl.any_horizontal(pl.lit(False), *changes)).collect().to_series()
-    starts = np.flatnonzero(np.append(True, begins.to_numpy()[1:])[: len(table)])
-    if not {"scan_id", "time_ms"} & set(roles):
-        starts = _split_at_repeats(starts, emitter, table)
-    counts = np.diff(starts, append=len(table))
-    runs = replace(table, cells=cells[roles], headers={role: table.headers[role] for role in roles})
-    runs = runs[starts] if roles else replace(runs, cells=pl.DataFrame({"0": starts}))
-    time_ms, packet = times_ms(runs), np.zeros(len(starts), bool)
-
-    if "scan_id" in table:
-        context.note("scans", f"rows with the same {table.headers['scan_id']}")
-        ids = runs.texts("scan_id")
-        if not all(ids) and np.count_nonzero(ids):
-            context.note("blank scan ids", "taken from the row above, as in merged cells")
-        runs = _filled_down(runs, ids == "")
-        scan = _numbered(runs, ["scan_id", "device", "walk_id"])
-    elif "time_ms" in table:
-        radio = np.zeros(len(starts), bool) if bluetooth is None else bluetooth[starts]
-        lone = bluetooth is None and len(starts) > 1 and len(np.unique(time_ms)) > 0.8 * len(table)
-        packet = radio | lone
-        time_ms = np.where(packet, window_end_ms(time_ms), time_ms)
-        context.note("scans", "rows with the same time and device" + ", packets by the second" * bool(packet.any()))
-        place = [] if packet.any() else list(labels.ROLES)
-        scan = _numbered(runs, ["device", "walk_id", *place], time=time_ms, radio=radio)
-    else:
-        scan = np.arange(len(starts))
-    size = int(scan.max(initial=-1)) + 1
-    if size < len(starts):
-        runs, time_ms = _one_row_a_scan(runs, scan, time_ms)
-    packets = packet.repeat(counts) if packet.any() else None
-    heard = Heard(scan.astype(np.int32).repeat(counts), emitter, names, dbm, age_ms, bluetooth, packets, unheard)
-    return cleaned(heard, size, context, **described(runs, time_ms))
-
-
-def _is_bluetooth(radio: pl.Series) -> Bools:
-    code, names = coded(radio)
-    kinds = [re.fullmatch(r"(ble|bt|bluetooth.*|i?beacon|eddystone)|wifi|wlan|", key(name)) for name in names]
-    if None in kinds:
-        raise RadiotreadError(f"the radio {names[kinds.index(None)]!r} is unknown: write wifi or ble")
-    return np.array([bool(kind and kind[1]) for kind in kinds], bool)[code]
-
-
-def _split_at_repeats(starts: Ints, emitter: Ints, table: Table) -> Ints:
-    """With neither ids nor times, a scan ends where the place changes or an emitter comes round again."""
-    table.context.note("scans", "rows at one place, until an emitter repeats")
-    begins, seen = set(starts.tolist()), set[int]()
-    for row, code in enumerate(emitter.tolist()):
-        if row in begins or code in seen:
-            begins.add(row)
-            seen.clear()
-        seen.add(code)
-    if len(begins) > len(starts) and not any(role in table for role in (*labels.ROLES, "room")):
-        raise RadiotreadError("nothing tells the scans apart: name a scan_id or time_ms with the columns option")
-    return np.array(sorted(begins), int)
-
-
-def _filled_down(runs: Table, blank: Bools) -> Table:
-    """Rows without a scan id continue the scan above, and take from it the cells that they lack."""
-    if not blank.any():
-        return runs
-    if blank[0]:
-        raise RadiotreadError(f"the first row has no {runs.headers['scan_id']}: fill it in")
-    scan = pl.Series(np.cumsum(~blank))
-    cells = runs.cells.with_columns(scan_id=strings(runs.cells["scan_id"]).set(pl.Series(blank), None))
-    return replace(runs, cells=cells.select(pl.all().forward_fill().over(scan)))
-
-
-def _numbered(runs: Table, roles: list[str], **more: Any) -> Ints:
-    """Number the distinct rows of some columns from 0, in order of first appearance."""
-    keys = runs.cells.select(strings(runs.cells[role]).str.strip_chars() for role in roles if role in runs)
-    keys = pl.DataFrame({**keys.to_dict(), **more})
-    if keys.to_series().n_unique() == len(keys):
-        return np.arange(len(keys))
-    first = keys.with_row_index().select(pl.col("index").first().over(keys.columns)).to_series().to_numpy()
-    number: Ints = (np.cumsum(first == np.arange(len(first))) - 1)[first]
-    return number
-
-
-def _one_row_a_scan(runs: Table, scan: Ints, time_ms: Floats) -> tuple[Table, Floats]:
-    """A scan has the last time and the first label that its rows give."""
-    place = [role for role in (*labels.ROLES, "room") if role in runs]
-    # What cells mean is compared, and not how they are spelt.
-    meant = {
-        role: strings(runs.cells[role]).str.strip_chars().replace("", None)
-        if role in ("floor", "room")
-        else pl.Series(runs.numbers(role), nan_to_null=True)
-        for role in place
-    }
-    groups = runs.cells.with_columns(**meant, scan=scan, time=pl.Series(time_ms, nan_to_null=True)).group_by("scan")
-    merged = groups.agg(
-        pl.exclude("time").drop_nulls().first(),
-        pl.col("time").max(),
-        span_ms=pl.col("time").max() - pl.col("time").min(),
-        places=pl.max_horizontal(pl.lit(1), *(pl.col(role).drop_nulls().n_unique() for role in place)),
-    ).sort("scan")
-    if "scan_id" in runs and len(
-        torn := merged.filter((pl.col("places") > 1) | (pl.col("span_ms") > _LONGEST_SCAN_MS))
-    ):
-        raise RadiotreadError(
-            f"scan {torn['scan_id'][0]!r} is at more than one place, room or time: give each scan an id of its own"
-        )
-    return replace(runs, cells=merged), merged["time"].to_numpy()
+    age_ms = table.counted_numbers("age_ms", "age") if "age_ms" in table else None
+    packet = runs.packet.repeat(runs.rows) if runs.packet.any() else None
+    heard = Heard(runs.scan.astype(np.int32).repeat(runs.rows), emitter, names, dbm, age_ms, bluetooth, packet, unheard)
+    scans, time_ms = runs.merged()
+    return cleaned(heard, len(scans), context, **described(scans, time_ms))

@@ -2,30 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
-import polars as pl
 
 from radiotread.core import limits
-from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
-from radiotread.core.walk import Walk
-from radiotread.formats import files
 from radiotread.formats.buildings import refuse_stacked
 from radiotread.formats.cleaning import also_skipped, without_opt_outs
-from radiotread.formats.columns import key
-from radiotread.formats.context import Context, Options, Unrecognised, naming
-from radiotread.formats.recognition import companions, is_auxiliary, recognised
+from radiotread.formats.context import Context, Options
 from radiotread.formats.recordings.assembly import Recording
-from radiotread.formats.scan_tables import table_scans
-from radiotread.formats.table import Table
-
-Source = Any  # a path, a polars or pandas frame, Scans or a Walk
-_THREADS = 4
+from radiotread.formats.search import Search, Source
+from radiotread.formats.spool import Spool
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +36,36 @@ def read(*sources: Source, columns: Mapping[str, str] | None = None, **options: 
     return joined(parts(sources, Context(columns or {}, options), motion=False))
 
 
+def read_batches(
+    *sources: Source, columns: Mapping[str, str] | None = None, **options: Unpack[Options]
+) -> Iterator[Scans]:
+    """The scans that `read` gives, a batch at a time, for input that is too large for memory.
+
+    This call reads all input into a temporary file, since a late row can change how an early one is understood. So
+    it is here that bad input is refused. Each batch has its own emitters, frame and counts of what was skipped.
+    """
+    context = Context(columns or {}, options)
+    found = Search(context, spool=Spool()).through(sources)
+    kept = [(each.name, batch) for each in found for batch in each.batches]
+    bluetooth, ids, origins = set[str](), list[str](), list[str]()
+    for name, batch in kept:
+        scans = batch()
+        bluetooth.update(scans.emitters[scans.bluetooth].tolist())
+        limits.check(len(bluetooth), limits.EMITTERS, "emitters")
+        if len(found) > 1:
+            ids += scans.scan_id.tolist()
+            origins += [name] * len(scans)
+    distinct = iter(unique(ids, origins))
+
+    def finished(scans: Scans, first: bool) -> Scans:
+        """With what only the other batches could tell."""
+        scan_id = np.array(list(islice(distinct, len(scans))), object) if len(found) > 1 else scans.scan_id
+        is_bluetooth = np.array([name in bluetooth for name in scans.emitters.tolist()], bool)
+        return _settled(replace(scans, scan_id=scan_id, bluetooth=is_bluetooth), context, first)
+
+    return (finished(batch(), number == 0) for number, (_, batch) in enumerate(kept))
+
+
 def explain(
     *sources: Source, columns: Mapping[str, str] | None = None, **options: Unpack[Options]
 ) -> list[tuple[str, str]]:
@@ -58,17 +79,13 @@ def explain(
 
 
 def parts(sources: Sequence[Source], context: Context, *, motion: bool, beside: Sequence[Path] = ()) -> list[Part]:
-    """Every source, but for the files in `beside`. A network that opts out in one is taken out of all."""
-    found = [part for source in _distinct(sources) for part in _read(source, context, motion, beside)]
-    if not found:
-        raise RadiotreadError("there is nothing to read: give a file, a folder or a frame")
-    if context.seen and (
-        absent := [name for name in context.columns.values() if name and key(name) not in context.seen]
-    ):
-        raise RadiotreadError(f"the columns option names {absent[0]!r}, but no table has such a column")
-    # Files that were passed over belong to no part, so the first one reports them.
-    found[0] = replace(found[0], scans=also_skipped(found[0].scans, context.skipped))
-    return [replace(part, scans=without_opt_outs(part.scans, context)) for part in found]
+    """Every source, but for the files in `beside`."""
+    found, result = Search(context, motion, beside).through(sources), list[Part]()
+    for each in found:
+        scans = Scans.join([batch() for batch in each.batches])
+        each.batches.clear()  # to free their memory
+        result.append(Part(each.name, _settled(scans, context, first=not result), each.recording))
+    return result
 
 
 def unique(names: list[str], qualifiers: Sequence[str]) -> list[str]:
@@ -97,59 +114,6 @@ def joined(found: list[Part]) -> Scans:
     return replace(scans, scan_id=np.array(unique(scans.scan_id.tolist(), origins), object))
 
 
-def _distinct(sources: Sequence[Source]) -> list[Source]:
-    """A path that is given twice is read once."""
-    paths = [Path(source) if isinstance(source, files.PATH_TYPES) else source for source in sources]
-    return list({path.absolute() if isinstance(path, Path) else id(path): path for path in paths}.values())
-
-
-def _read(source: Source, context: Context, motion: bool, beside: Sequence[Path]) -> Iterator[Part]:
-    if isinstance(source, Scans):
-        yield Part("scans", source, None)
-    elif isinstance(source, Walk):
-        yield Part(source.walk_id, source.scans, Recording(source))
-    elif hasattr(type(source), "columns"):
-        with naming("frame"):
-            yield Part("frame", table_scans(Table.of(source, replace(context, skipped=Counter()))), None)
-    elif not isinstance(source, Path):
-        raise RadiotreadError(f"cannot read a {type(source).__name__}: see from_arrays and from_records")
-    elif source.is_dir():
-        yield from _folder(source, context, motion, beside)
-    else:
-        yield _file(source, context, motion)
-
-
-def _folder(folder: Path, context: Context, motion: bool, beside: Sequence[Path]) -> list[Part]:
-    paths = files.files_in(folder)
-    spoken_for = {other for path in paths for other in companions(path)}
-    paths = [path for path in paths if path not in spoken_for and not (beside and path.resolve() in beside)]
-
-    def attempt(path: Path) -> tuple[Part | Unrecognised | None, list[tuple[str, str]]]:
-        own = replace(context, notes=[])
-        try:
-            return None if is_auxiliary(path) else _file(path, own, motion), own.notes
-        except Unrecognised as refusal:
-            return refusal, []
-
-    found, refusals = [], []
-    with ThreadPoolExecutor(min(pl.thread_pool_size(), _THREADS)) as pool:  # parsing releases the interpreter's lock
-        for path, (outcome, notes) in zip(paths, pool.map(attempt, paths), strict=True):
-            context.notes.extend(notes)
-            if isinstance(outcome, Part):
-                found.append(outcome)
-                continue
-            context.note("passed over", str(outcome or path.name))
-            if outcome:
-                context.skip(f"file without scans: {path.name}")
-                refusals.append(outcome)
-    if not found:
-        raise RadiotreadError(f"{folder}: no file in it holds scans" + "".join(f"; {first}" for first in refusals[:1]))
-    return found
-
-
-def _file(path: Path, context: Context, motion: bool) -> Part:
-    with naming(path):
-        held = recognised(path, replace(context, skipped=Counter()), motion)
-    if isinstance(held, Recording):
-        return Part(held.walk.walk_id, held.walk.scans, held)
-    return Part(files.plain_name(path).stem, held, None)
+def _settled(scans: Scans, context: Context, first: bool) -> Scans:
+    """Without the networks that opt out in any source. The `first` scans report the files that were passed over."""
+    return without_opt_outs(also_skipped(scans, context.skipped) if first else scans, context)

@@ -27,8 +27,10 @@ def in_dbm(values: Floats, context: Context) -> tuple[Floats, Bools]:
         )
     if told is not None:
         marks.append(told)
-    elif unit != "percent":
-        marks += [-mark if unit == "negated" else mark for mark in _floor(-np.abs(sample[np.abs(sample) < 1000]))]
+    elif unit != "percent" and len(dbm := -np.abs(sample[np.abs(sample) < 1000])):
+        floor = _floor(dbm)
+        context.choose("the mark for 'not heard', which the not_heard option names", floor)
+        marks += [-mark if unit == "negated" else mark for mark in floor]
     found = {mark: values == mark for mark in marks}
     context.note("signal strength", {"negated": "dBm without the sign", "percent": "percent"}.get(unit or "", "dBm"))
     context.note("not heard", ", ".join(["an empty cell", *(f"{mark:g}" for mark in found if found[mark].any())]))
@@ -39,7 +41,7 @@ def in_dbm(values: Floats, context: Context) -> tuple[Floats, Bools]:
 
 def _floor(dbm: Floats) -> list[float]:
     """A constant that stands for "not heard". Real readings thin out towards the weakest; such a constant piles up."""
-    lowest = float(dbm.min(initial=0))
+    lowest = float(dbm.min())
     count = int((dbm == lowest).sum())
     if lowest <= -100 and count >= 0.05 * len(dbm) and (count > 1 or lowest <= -105):
         return [lowest]

@@ -45,13 +45,18 @@ def times_ms(table: Table) -> Floats:
     return np.array([dates.get(text, np.nan) for text in written.to_list()])
 
 
-def unix_ms(values: Floats) -> Floats:
+def _unix_ms(values: Floats) -> Floats:
     """Unix times in any unit, as milliseconds. NaN for a number that is no such time."""
     result = np.full(len(values), np.nan)
     for scale in _MS_PER.values():
         fits = (values >= _UNIX_MS[0] / scale) & (values < _UNIX_MS[1] / scale)
         result[fits] = _scaled(values[fits], scale)
     return result
+
+
+def _note(context: Context, kind: str) -> None:
+    context.note("time", kind)
+    context.choose("the kind of time, which the time_format option names", kind)
 
 
 def _scaled(values: Floats, scale: float) -> Floats:
@@ -64,22 +69,22 @@ def _counted(values: Floats, header: str, context: Context) -> Floats:
     if unit := context.options.get("time_format"):
         if unit not in (*_MS_PER, "excel"):
             raise RadiotreadError(f"time_format is {unit!r}: use s, ms, us, ns, excel or a pattern such as %d/%m/%Y")
-        context.note("time", f"in {unit}, as told")
+        _note(context, f"in {unit}, as told")
         return np.round((values - _EXCEL_DAYS_TO_1970) * 864e5) if unit == "excel" else _scaled(values, _MS_PER[unit])
     unit = next((unit for unit, pattern in _UNIT_IN_HEADER.items() if re.search(pattern, header.lower())), None)
-    unix, stated = unix_ms(values), np.isfinite(values) & (values != 0)
+    unix, stated = _unix_ms(values), np.isfinite(values) & (values != 0)
     if stated.any() and np.isfinite(unix[stated]).all():
         if unit == "ms" and values[stated].max() < _UNIX_MS[0]:
             raise RadiotreadError(f"column {header!r} seems to hold Unix seconds: set time_format to s, or else to ms")
         units = [name for name, scale in _MS_PER.items() if np.isclose(values * scale, unix).any()]
-        context.note("time", f"Unix time in {' and '.join(units)}, told by its size")
+        _note(context, f"Unix time in {' and '.join(units)}, told by its size")
         return unix
     if unit is None and stated.any():
         example = values[stated & np.isnan(unix)][0]
         raise RadiotreadError(
             f"the unit of {example:.15g} in column {header!r} is unknown: set time_format to s, ms, us, ns or excel"
         )
-    context.note("time", f"in {unit or 'ms'}, on the recording's own clock")
+    _note(context, f"in {unit or 'ms'}, on the recording's own clock")
     return _scaled(values, _MS_PER[unit or "ms"])
 
 
@@ -113,7 +118,7 @@ def _dated(written: list[str], header: str, context: Context) -> dict[str, float
             f"{doubtful[0]!r} in column {header!r} may have its day or its month first: "
             "set time_format to a pattern such as %d/%m/%Y %H:%M:%S"
         )
-    context.note("time", f"dates ({good[0][0]}), in UTC unless they name a zone")
+    _note(context, f"dates ({good[0][0]}), in UTC unless they name a zone")
     return good[0][1]
 
 

@@ -1,17 +1,20 @@
 """Tables of results to CSV, Parquet or GeoJSON."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
 
-from radiotread.core import tables
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.files import replacing
 from radiotread.core.scans import Scans
+from radiotread.core.tables import position_columns
+from radiotread.core.tables import table as table_of
 from radiotread.formats.files import PathName
 
 _FORMULA = r"^([\t\r]|\s*[=+\-@])"
@@ -20,9 +23,15 @@ _NUMBER = r"^[+\-]?\d+(\.\d+)?$"
 
 def write_table(table: pl.DataFrame, path: PathName) -> None:
     """In the format that the suffix names. GeoJSON needs `lat` and `lon`."""
-    check_format(path, georeferenced="lat" in table.columns)
+    write_tables([table], path)
+
+
+def write_tables(tables: Iterable[pl.DataFrame], path: PathName) -> None:
+    """As `write_table`, from one or more tables with the same columns, of which only one is held at a time."""
+    first = next(rest := iter(tables))
+    check_format(path, georeferenced="lat" in first.columns)
     with replacing(path) as file:
-        _WRITERS[Path(path).suffix.lower()](table, file)
+        _WRITERS[Path(path).suffix.lower()](chain([first], rest), file)
 
 
 def check_format(path: PathName, *, georeferenced: bool) -> None:
@@ -39,38 +48,63 @@ def long_table(scans: Scans) -> pl.DataFrame:
     """A row for each reading, without the columns that would be empty."""
     readings = scans.readings
     about = {name: getattr(scans, name) for name in ("scan_id", "time_ms", "device", "walk_id", "room", "building")}
-    each_scan = tables.table(about | tables.position_columns(scans.xy, scans.floor, scans.frame))
+    each_scan = table_of(about | position_columns(scans.xy, scans.floor, scans.frame))
     heard = {"emitter": scans.emitters[readings.emitter], "rss_dbm": readings.rss_dbm}
     if scans.bluetooth.any():
         heard["radio"] = np.where(scans.bluetooth[readings.emitter], "bluetooth", "wifi").astype(object)
     if readings.age_ms.any():
         heard["age_ms"] = readings.age_ms
-    columns = [*each_scan[readings.row].drop(["x_m", "y_m"] if scans.frame else []), *tables.table(heard)]
+    columns = [*each_scan[readings.row].drop(["x_m", "y_m"] if scans.frame else []), *table_of(heard)]
     return pl.DataFrame([column for column in columns if column.count()])
 
 
-def without_formulas(table: pl.DataFrame) -> pl.DataFrame:
+def csv_text(tables: Iterable[pl.DataFrame]) -> Iterator[str]:
+    """Piece by piece, under one header."""
+    return (_without_formulas(table).write_csv(include_header=not number) for number, table in enumerate(tables))
+
+
+def json_array(groups: Iterable[list[Any]]) -> Iterator[str]:
+    """The items of all groups as one array, piece by piece."""
+    yield "["
+    for number, items in enumerate(filter(None, groups)):
+        yield ", " * bool(number) + json.dumps(items, allow_nan=False)[1:-1]
+    yield "]"
+
+
+def _without_formulas(table: pl.DataFrame) -> pl.DataFrame:
     """With an apostrophe before each text that a spreadsheet would run."""
     text = pl.col(pl.String)
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
     return table.with_columns(pl.when(runs).then(text.str.replace("^", "'")).otherwise(text))
 
 
-def _geojson(table: pl.DataFrame, file: BinaryIO) -> None:
+def _csv(tables: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    file.writelines(map(str.encode, csv_text(tables)))
+
+
+def _parquet(tables: Iterable[pl.DataFrame], file: BinaryIO) -> None:
+    """polars cannot add to a Parquet file, but it can stream many into one."""
+    with TemporaryDirectory() as folder:
+        pieces = []
+        for number, table in enumerate(tables):
+            pieces.append(Path(folder, str(number)))
+            table.write_parquet(pieces[-1], compression="lz4")
+        pl.scan_parquet(pieces, glob=False).sink_parquet(file)
+
+
+def _geojson(tables: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     """A point for each row. One without a position keeps its place, with a null geometry."""
-    features = [
-        {
-            "type": "Feature",
-            "geometry": None if row["lat"] is None else {"type": "Point", "coordinates": [row["lon"], row["lat"]]},
-            "properties": row,
-        }
-        for row in table.iter_rows(named=True)
-    ]
-    file.write(json.dumps({"type": "FeatureCollection", "features": features}).encode())
+
+    def feature(row: dict[str, Any]) -> dict[str, Any]:
+        point = None if row["lat"] is None else {"type": "Point", "coordinates": [row["lon"], row["lat"]]}
+        return {"type": "Feature", "geometry": point, "properties": row}
+
+    features = json_array(list(map(feature, table.iter_rows(named=True))) for table in tables)
+    file.writelines(map(str.encode, chain(['{"type": "FeatureCollection", "features": '], features, "}")))
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, BinaryIO], object]] = {
-    ".csv": lambda table, file: without_formulas(table).write_csv(file),
-    ".parquet": lambda table, file: table.write_parquet(file),
+_WRITERS: dict[str, Callable[[Iterable[pl.DataFrame], BinaryIO], None]] = {
+    ".csv": _csv,
+    ".parquet": _parquet,
     ".geojson": _geojson,
 }

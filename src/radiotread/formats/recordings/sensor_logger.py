@@ -11,6 +11,7 @@ from radiotread.core.walk import Motion, Series, Walk
 from radiotread.formats.cells import strings
 from radiotread.formats.cleaning import note_opt_outs
 from radiotread.formats.context import Context, naming
+from radiotread.formats.delimited import delimited
 from radiotread.formats.files import utf8
 from radiotread.formats.recordings.assembly import Recording, Timed, burst_ends_ms, gathered, quaternions, series
 from radiotread.formats.table import Table
@@ -32,7 +33,7 @@ def read_export(files: Mapping[str, bytes], name: str, context: Context) -> Reco
         if not files.get(file, b"").strip():
             return None
         with naming(file):
-            found = Table.delimited(utf8(files[file]), replace(own, columns=columns))
+            found = delimited(utf8(files[file]), replace(own, columns=columns))
             found.require(*roles)
             return found, times_ms(found)
 

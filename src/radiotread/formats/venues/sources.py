@@ -11,6 +11,7 @@ from radiotread.formats import files
 from radiotread.formats.cleaning import refuse_rounded
 from radiotread.formats.context import Context, Unrecognised, naming
 from radiotread.formats.labels import labels
+from radiotread.formats.recognition import parsed_table
 from radiotread.formats.table import Table
 from radiotread.formats.venues.geojson import read_competition_floor, read_imdf, read_plain
 from radiotread.formats.venues.pieces import merged
@@ -55,7 +56,7 @@ def _file(path: Path, context: Context) -> Venue:
             return read_imdf(archive)
         if not data.startswith((files.ZIP, files.PARQUET)) and files.JSON.match(text := files.utf8(data)):
             return read_plain(files.parsed_json(text), path.parent)
-        return _anchors(Table.parse(data, Context(context.columns, context.options)))
+        return _anchors(parsed_table(data, Context(context.columns, context.options)))
 
 
 def _anchors(table: Table) -> Venue:

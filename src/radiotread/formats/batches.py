@@ -1,0 +1,60 @@
+"""The blocks of a large file as batches of whole scans, which together are what reading it whole would give.
+
+That holds if no scan has rows in two batches, and if what the readers infer is the same for all. Neither is known
+until the last batch is read, so no batch may be used before then.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from radiotread.core import limits
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.scans import Scans
+from radiotread.formats.context import Context
+from radiotread.formats.dumps import read_json
+from radiotread.formats.scan_tables import table_batch
+from radiotread.formats.table import Table
+
+_SCATTERED = "the rows of a scan lie far apart: sort a file this large by scan"
+
+
+def table_batches(blocks: Iterable[tuple[Table, bool]], context: Context) -> Iterator[Scans]:
+    ledger, rest, seen = _Ledger(context), None, np.zeros(0, np.uint64)
+    for block, last in blocks:
+        table = replace(block.after(rest) if rest else block, context=ledger.context)
+        scans, rows, keys = table_batch(table, last=last)
+        rest = table[rows:]
+        if rest.cells.height * rest.cells.width > limits.BATCH_BYTES:
+            raise RadiotreadError(_SCATTERED)
+        if keys is not None:
+            # A stable sort merges two sorted lists in linear time.
+            seen = np.sort(np.append(seen, keys.hash_rows().unique().sort().to_numpy()), kind="stable")
+            if (seen[1:] == seen[:-1]).any():
+                raise RadiotreadError(_SCATTERED)
+        yield ledger.entered(scans)
+
+
+def json_batches(blocks: Iterable[tuple[bytes, bool]], context: Context) -> Iterator[Scans]:
+    ledger = _Ledger(context)
+    for text, _ in blocks:
+        yield ledger.entered(read_json(text, ledger.context))
+
+
+class _Ledger:
+    """What a batch must know of those before it."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._choices: dict[str, object] = {}
+
+    def entered(self, scans: Scans) -> Scans:
+        """Check a batch against the others, and make the context ready for the next."""
+        for topic, choice in self.context.choices.items():
+            if self._choices.setdefault(topic, choice) != choice:
+                raise RadiotreadError(f"parts of this large file differ in {topic}")
+        self.context.choices.clear()
+        self.context.skipped.clear()
+        self.context = replace(self.context, scans_before=self.context.scans_before + len(scans))
+        return scans

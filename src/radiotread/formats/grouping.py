@@ -1,0 +1,149 @@
+"""Which rows of a long table are one scan."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from radiotread.core.arrays import Bools, Floats, Ints
+from radiotread.core.errors import RadiotreadError
+from radiotread.formats import labels
+from radiotread.formats.cells import strings
+from radiotread.formats.cleaning import coded, window_end_ms
+from radiotread.formats.columns import key
+from radiotread.formats.table import Table
+from radiotread.formats.times import times_ms
+
+PER_SCAN = ("scan_id", "date", "time_ms", "device", "walk_id", *labels.ROLES, "room", "building")
+_LONGEST_SCAN_MS = 60_000
+_UNFINISHED = 1 / 32  # of a block's runs: a scan with a row this near the end may have more in the next block
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """The rows of a scan repeat its cells, so only the first row of each run of like rows is read."""
+
+    table: Table
+    rows: Ints  # how many each run has
+    scan: Ints  # from 0, in order of first appearance
+    time_ms: Floats
+    packet: Bools
+    keys: pl.DataFrame | None  # equal for the runs of one scan; None if each run is a scan
+
+    @classmethod
+    def of(cls, table: Table, starts: Ints) -> Self:
+        context, keys = table.context, None
+        headers = {role: table.headers[role] for role in PER_SCAN if role in table}
+        cells = table.cells[list(headers)][starts] if headers else pl.DataFrame({"0": starts})
+        runs = replace(table, cells=cells, headers=headers)
+        time_ms, packet = times_ms(runs), np.zeros(len(starts), bool)
+        if "scan_id" in table:
+            context.note("scans", f"rows with the same {table.headers['scan_id']}")
+            runs = _filled_down(runs)
+            keys = _keys(runs, ["scan_id", "device", "walk_id"])
+        elif "time_ms" in table and len(table):
+            radio = is_bluetooth(table.cells["radio"][starts]) if "radio" in table else packet
+            packet = radio | ("radio" not in table and len(starts) > 1 and len(np.unique(time_ms)) > 0.8 * len(table))
+            time_ms = np.where(packet, window_end_ms(time_ms), time_ms)
+            context.note("scans", "rows with the same time and device" + ", packets by the second" * bool(packet.any()))
+            context.choose("whether rows are packets", packet.any())
+            keys = _keys(
+                runs, ["device", "walk_id", *(() if packet.any() else labels.ROLES)], time=time_ms, radio=radio
+            )
+        scan = np.arange(len(starts)) if keys is None else _numbered(keys)
+        return cls(runs, np.diff(starts, append=len(table)), scan, time_ms, packet, keys)
+
+    def merged(self) -> tuple[Table, Floats]:
+        """A row and a time for each scan: the first label and the last time that its runs give."""
+        runs = self.table
+        if self.scan.max(initial=-1) + 1 == len(runs):
+            return runs, self.time_ms
+        # What cells mean is compared, and not how they are spelt.
+        names = [role for role in ("floor", "room") if role in runs]
+        figures = [role for role in labels.ROLES if role in runs and role not in names]
+        meant = {role: strings(runs.cells[role]).str.strip_chars().replace("", None) for role in names}
+        meant |= {role: pl.Series(runs.numbers(role)).set(pl.Series(~runs.filled(role)), None) for role in figures}
+        known = [*(pl.col(role).drop_nulls() for role in names), *(pl.col(x).drop_nulls().drop_nans() for x in figures)]
+        cells = runs.cells.with_columns(**meant, scan=self.scan, time=pl.Series(self.time_ms, nan_to_null=True))
+        merged = cells.group_by("scan").agg(
+            pl.exclude("time", *figures).drop_nulls().first(),
+            # A cell that is no number stays NaN, to be counted, unless another run has the number.
+            *(pl.col(x).drop_nulls().drop_nans().first().fill_null(pl.col(x).max()) for x in figures),
+            pl.col("time").max(),
+            span_ms=pl.col("time").max() - pl.col("time").min(),
+            places=pl.max_horizontal(pl.lit(1), *(values.n_unique() for values in known)),
+        )
+        merged = merged.sort("scan")
+        torn = merged.filter((pl.col("places") > 1) | (pl.col("span_ms") > _LONGEST_SCAN_MS))
+        if "scan_id" in runs and len(torn):
+            raise RadiotreadError(
+                f"scan {torn['scan_id'][0]!r} is at more than one place, room or time: give each scan an id of its own"
+            )
+        return replace(runs, cells=merged), merged["time"].to_numpy()
+
+
+def run_starts(table: Table) -> Ints:
+    begins = np.zeros(len(table), bool)
+    begins[:1] = True
+    for column in (table.cells[role] for role in (*PER_SCAN, "radio") if role in table):
+        begins[1:] |= column[1:].ne_missing(column[:-1]).to_numpy()
+    starts = np.flatnonzero(begins)
+    return starts if "scan_id" in table or "time_ms" in table else _split_at_repeats(starts, table)
+
+
+def finished_runs(table: Table, starts: Ints) -> int:
+    """How many of a block's first runs share no scan with the runs after them, or with those near its end."""
+    unheeded = replace(table.context.fresh(), notes=[])
+    scan = Runs.of(replace(table, context=unheeded), starts).scan
+    clean = np.maximum.accumulate(scan)[:-1] < np.minimum.accumulate(scan[::-1])[::-1][1:]
+    return int(np.flatnonzero(clean[: int(len(scan) * (1 - _UNFINISHED))]).max(initial=-1)) + 1
+
+
+def is_bluetooth(radio: pl.Series) -> Bools:
+    code, names = coded(radio)
+    kinds = [re.fullmatch(r"(ble|bt|bluetooth.*|i?beacon|eddystone)|wifi|wlan|", key(name)) for name in names]
+    if None in kinds:
+        raise RadiotreadError(f"the radio {names[kinds.index(None)]!r} is unknown: write wifi or ble")
+    return np.array([bool(kind and kind[1]) for kind in kinds], bool)[code]
+
+
+def _split_at_repeats(starts: Ints, table: Table) -> Ints:
+    """With neither ids nor times, a scan ends where the place changes or an emitter comes round again."""
+    table.context.note("scans", "rows at one place, until an emitter repeats")
+    begins, seen = set(starts.tolist()), set[int]()
+    for row, code in enumerate(coded(table.cells["emitter"])[0].tolist()):
+        if row in begins or code in seen:
+            begins.add(row)
+            seen.clear()
+        seen.add(code)
+    if len(begins) > len(starts) and not any(role in table for role in (*labels.ROLES, "room")):
+        raise RadiotreadError("nothing tells the scans apart: name a scan_id or time_ms with the columns option")
+    return np.array(sorted(begins), int)
+
+
+def _filled_down(runs: Table) -> Table:
+    """Rows without a scan id continue the scan above, and take from it the cells that they lack."""
+    blank = runs.texts("scan_id") == ""
+    if not blank.any():
+        return runs
+    if blank[0]:
+        raise RadiotreadError(f"the first row has no {runs.headers['scan_id']}: fill it in")
+    runs.context.note("blank scan ids", "taken from the row above, as in merged cells")
+    scan = pl.Series(np.cumsum(~blank))
+    cells = runs.cells.with_columns(scan_id=strings(runs.cells["scan_id"]).set(pl.Series(blank), None))
+    return replace(runs, cells=cells.select(pl.all().forward_fill().over(scan)))
+
+
+def _keys(runs: Table, roles: list[str], **more: Any) -> pl.DataFrame:
+    return pl.DataFrame({role: strings(runs.cells[role]).str.strip_chars() for role in roles if role in runs} | more)
+
+
+def _numbered(keys: pl.DataFrame) -> Ints:
+    """Number the distinct rows from 0, in order of first appearance."""
+    if keys.to_series().n_unique() == len(keys):
+        return np.arange(len(keys))
+    first = keys.with_row_index().select(pl.col("index").first().over(keys.columns)).to_series().to_numpy()
+    number: Ints = (np.cumsum(first == np.arange(len(first))) - 1)[first]
+    return number
