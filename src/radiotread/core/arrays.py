@@ -48,6 +48,13 @@ def _ranks(column: NDArray[Any]) -> Ints:
     return np.fromiter(map(rank.__getitem__, items), np.int64, len(items))
 
 
+def distinct(numbers: Ints) -> Ints:
+    """In ascending order. `np.unique` hashes them, which takes ten times as long for millions."""
+    ordered = np.sort(numbers, axis=None)
+    found: Ints = ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+    return found
+
+
 def firsts(code: Ints) -> Ints:
     """Where each distinct code first stands, in sorted order of codes."""
     return np.unique(code, return_index=True)[1]

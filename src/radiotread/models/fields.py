@@ -43,7 +43,7 @@ class Fields:
         if len(readings) <= _BATCH:
             return self.summary(self.scores(readings))
         # Scans from one part of the map go together, so that a tile is fetched from memory for many at once.
-        order = np.argsort(self._homes[readings.emitter[readings.largest(readings.rss_dbm)]], kind="stable")
+        order = np.argsort(self.homes[readings.emitter[readings.largest(readings.rss_dbm)]], kind="stable")
         estimates = Estimates.blank(len(readings))
         for rows in np.array_split(order, -(-len(order) // _BATCH)):
             estimates.fill(rows, self.estimate(readings[rows]))
@@ -122,7 +122,7 @@ class Fields:
         return Outlines(self.outline)
 
     @cached_property
-    def _homes(self) -> Ints:
+    def homes(self) -> Ints:
         """The tile where each emitter stands out most."""
         homes: Ints = self.outline.argmax(1)
         return homes

@@ -14,7 +14,6 @@ from radiotread.fitting.default.gains import without_gains
 from radiotread.fitting.default.grid import Grid
 from radiotread.fitting.default.kriging import build
 from radiotread.fitting.default.links import Labels
-from radiotread.fitting.default.panels import panels_of
 from radiotread.fitting.default.repair import Repair, repair
 from radiotread.fitting.default.tuning import tuned
 from radiotread.fitting.groups import folds, groups
@@ -38,7 +37,7 @@ def learn(survey: Scans, venue: Venue, seed: int, vouched: Bools | None = None) 
     log.info("Choosing settings")
     grid = Grid.suiting(xy, floor)
     fold = folds(groups(replace(survey, xy=xy, floor=floor)), _FOLDS, seed)
-    settings, held_out = tuned(panels_of(evidence, survey.readings, fold, grid), grid, len(survey))
+    settings, held_out = tuned(evidence, survey.readings, fold, grid)
 
     log.info("Building the map")
     return Learnt(

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, codes, firsts, members, offsets_of
-from radiotread.models.cues import Tile
+from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, codes, distinct, firsts, members, offsets_of
 from radiotread.models.fields import TILE_CELLS, Fields
 
 _STEPS_M = (0.5, 1.0, 2.0)
@@ -43,9 +42,9 @@ class Grid:
         index, span = self.index(xy), int(np.ceil(self.reach_m / self.step_m))
         low = index.min(0) - span
         height = index[:, 1].max() + span + 1 - low[1]
-        keys = np.unique((index - low) @ [height, 1])
+        keys = distinct((index - low) @ [height, 1])
         for stride in (height, 1):
-            keys = np.unique(keys[:, None] + np.arange(-span, span + 1) * stride)
+            keys = distinct(keys[:, None] + np.arange(-span, span + 1) * stride)
         cells = self.origin + (np.column_stack(np.divmod(keys, height)) + low) * self.step_m
         near: Floats = cells[KDTree(xy, balanced_tree=False).query(cells)[0] <= self.reach_m]
         return near
@@ -64,14 +63,14 @@ def stacked(xy: Floats, floor: Ints, storey_m: float = 1e6) -> Floats:
     return np.column_stack([xy, floor * storey_m])
 
 
-def nearest_cells(fields: Fields, xy: Floats, floor: Ints) -> Iterator[tuple[Tile, Ints, Ints]]:
-    """Each tile that is the nearest to some positions, their rows, and the nearest of its cells to each."""
+def nearest_cells(fields: Fields, xy: Floats, floor: Ints) -> Iterator[tuple[int, Ints, Ints]]:
+    """The number of each tile that is nearest to some positions, their rows, and its nearest cell to each."""
     sizes = [len(tile.xy) for tile in fields.tiles]
     cells = stacked(np.concatenate([tile.xy for tile in fields.tiles]), fields.floors.repeat(sizes))
     cell, starts = np.asarray(KDTree(cells).query(stacked(xy, floor))[1]), offsets_of(np.array(sizes))
     owner = starts.searchsorted(cell, "right") - 1
     for rows in members(owner):
-        yield fields.tiles[owner[rows[0]]], rows, cell[rows] - starts[owner[rows[0]]]
+        yield int(owner[rows[0]]), rows, cell[rows] - starts[owner[rows[0]]]
 
 
 def _split(index: Ints) -> list[Ints]:

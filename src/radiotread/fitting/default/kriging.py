@@ -14,7 +14,7 @@ from radiotread.core.tasks import each
 from radiotread.fitting.default.evidence import LEAST_WEIGHT, Evidence, Settings
 from radiotread.fitting.default.grid import Grid, stacked
 from radiotread.fitting.default.sites import Sites
-from radiotread.fitting.default.whitening import noise_directions, whitened
+from radiotread.fitting.default.whitening import whitened
 from radiotread.models.cues import Tile, strength
 from radiotread.models.fields import Fields
 
@@ -34,12 +34,6 @@ class _Plot(NamedTuple):
 
 
 def build(evidence: Evidence, grid: Grid, settings: Settings) -> Fields:
-    fields = kriged(evidence, grid, settings)
-    return whitened(fields, noise_directions(evidence, fields))
-
-
-def kriged(evidence: Evidence, grid: Grid, settings: Settings) -> Fields:
-    """Fields whose patterns are not yet whitened."""
     emphasis, counted = _emphasis(evidence), evidence.counted
     sites = Sites.of(evidence, emphasis, grid, settings)
     districts = _districts(sites, grid.tiles(evidence.xy[counted], evidence.floor[counted]), settings.storey_m)
@@ -47,7 +41,7 @@ def kriged(evidence: Evidence, grid: Grid, settings: Settings) -> Fields:
     outline = np.zeros((evidence.emitters, len(tiles)), np.float32)
     for i, tile in enumerate(tiles):
         outline[tile.emitters, i] = (tile.pattern / np.sqrt(tile.energy)).max(1).clip(0)
-    return Fields(tiles, outline, emphasis, settings.memory_ms, grid.step_m, settings.blend)
+    return whitened(Fields(tiles, outline, emphasis, settings.memory_ms, grid.step_m, settings.blend), evidence)
 
 
 def _emphasis(evidence: Evidence) -> Floats:

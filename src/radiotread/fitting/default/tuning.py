@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from radiotread.core.arrays import OFF_BORDERS_M, Floats, codes, lengths
+from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, codes, lengths
 from radiotread.core.model import FLOOR_PENALTY_M, Estimates
+from radiotread.core.readings import Readings
 from radiotread.core.tasks import each
 from radiotread.fitting.default.evidence import Evidence, Settings
 from radiotread.fitting.default.grid import Grid, stacked
-from radiotread.fitting.default.kriging import kriged
-from radiotread.fitting.default.panels import Panel
-from radiotread.fitting.default.whitening import noise_directions, whitened
+from radiotread.fitting.default.kriging import build
+from radiotread.fitting.default.panels import Panel, districts, panels_of
 from radiotread.models.cues import Blend
 from radiotread.models.fields import Fields, Scores
 
@@ -27,7 +27,6 @@ class _Hearing(NamedTuple):
     """One panel's map, and its covered judges' scores by each cue, so that trying a blend needs no new search."""
 
     fields: Fields
-    directions: Floats
     scores: Scores
     truth: Evidence
 
@@ -64,39 +63,51 @@ class _Trial:
         return replace(self, settings=replace(self.settings, blend=best)), least
 
 
-def tuned(panels: list[Panel], grid: Grid, size: int) -> tuple[Settings, Estimates]:
+def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid) -> tuple[Settings, Estimates]:
     """The settings that place held-out samples best, and where they place them (NaN for those not tried)."""
-    held_out = Estimates.blank(size)
+    if len(rows := districts(evidence, grid)) == len(evidence):
+        settings, maps = _best(panels := panels_of(evidence, as_read, fold), grid)
+    else:
+        settings, _ = _best(panels_of(evidence[rows], as_read[rows], fold[rows]), grid)
+        # How well scans match depends on the map's extent, so the radius has to be measured on all of it.
+        panels = panels_of(evidence, as_read, fold, most=1)
+        maps = [build(panel.rest, grid, settings) for panel in panels]
+    held_out = Estimates.blank(len(evidence))
+    for panel, fields in zip(panels, maps, strict=True):
+        held_out.fill(panel.rows, fields.estimate(panel.judges.readings))
+    return settings, held_out
+
+
+def _best(panels: list[Panel], grid: Grid) -> tuple[Settings, list[Fields]]:
+    """Also, each panel's map with those settings."""
     if not panels:
-        return Settings(), held_out
-    first = list(each(_heard, ((panel, grid, Settings(), None) for panel in panels)))
-    best, cost = _Trial(Settings(), first, _caution(panels)).adjusted(2.0, 2.0, 1.5)
+        return Settings(), []
+
+    def heard(settings: Settings, some: list[Panel]) -> list[_Hearing]:
+        return list(each(_heard, ((panel, grid, settings) for panel in some)))
+
+    best, cost = _Trial(Settings(), heard(Settings(), panels), _caution(panels)).adjusted(2.0, 2.0, 1.5)
     heat = int(np.cumsum([panel.covered.sum() for panel in panels]).searchsorted(_HEAT_JUDGES)) + 1
-
-    def heard(settings: Settings, numbers: range) -> list[_Hearing]:
-        # The noise is the survey's, and hardly depends on the settings.
-        return list(each(_heard, ((panels[i], grid, settings, first[i].directions) for i in numbers)))
-
-    for name, values in _choices(panels):
+    for name, values in _choices(panels[0].rest):
         for value in values:
-            settings, every = replace(best.settings, **{name: value}), range(len(panels))
-            rival = _Trial(settings, heard(settings, every[:heat]), best.caution)
+            settings = replace(best.settings, **{name: value})
+            rival = _Trial(settings, heard(settings, panels[:heat]), best.caution)
             if heat < len(panels) and rival.cost() >= replace(best, hearings=best.hearings[:heat]).cost():
                 continue
-            rival, rival_cost = replace(rival, hearings=[*rival.hearings, *heard(settings, every[heat:])]).adjusted(1.5)
+            rival, rival_cost = replace(rival, hearings=[*rival.hearings, *heard(settings, panels[heat:])]).adjusted(
+                1.5
+            )
             if rival_cost < cost * (1 - _SETTING_CAUTION * best.caution):
                 best, cost = rival, rival_cost
                 break
-    for panel, hearing in zip(panels, best.hearings, strict=True):
-        held_out.fill(panel.rows, replace(hearing.fields, blend=best.settings.blend).estimate(panel.judges.readings))
-    return best.settings, held_out
+    return best.settings, [replace(hearing.fields, blend=best.settings.blend) for hearing in best.hearings]
 
 
-def _choices(panels: list[Panel]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+def _choices(evidence: Evidence) -> Iterator[tuple[str, tuple[Any, ...]]]:
     yield "noise", (0.6, 0.06)
-    if any(np.ptp(panel.rest.floor) for panel in panels):
+    if np.ptp(evidence.floor):
         yield "storey_m", (14.0,)
-    if any(panel.rest.readings.age_ms.any() for panel in panels):
+    if evidence.readings.age_ms.any():
         yield "memory_ms", (10_000.0,)
 
 
@@ -106,8 +117,6 @@ def _caution(panels: list[Panel]) -> float:
     return _CAUTION + _CAUTION_BY_PLACES / (int(place.max()) + 1)
 
 
-def _heard(panel: Panel, grid: Grid, settings: Settings, directions: Floats | None) -> _Hearing:
-    fields, judges = kriged(panel.rest, grid, settings), panel.judges[panel.covered]
-    directions = noise_directions(panel.rest, fields) if directions is None else directions
-    fields = whitened(fields, directions)
-    return _Hearing(fields, directions, fields.scores_by_cue(judges.readings), judges)
+def _heard(panel: Panel, grid: Grid, settings: Settings) -> _Hearing:
+    fields, judges = build(panel.rest, grid, settings), panel.judges[panel.covered]
+    return _Hearing(fields, fields.scores_by_cue(judges.readings), judges)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, group_quantile
+from radiotread.core.arrays import Bools, Floats, Ints, distinct, group_quantile
 from radiotread.core.readings import Readings
 from radiotread.fitting.default.grid import nearest_cells
 from radiotread.models.cues import FAINT_DBM, freshness
@@ -28,8 +28,8 @@ class Pairs:
     @classmethod
     def of(cls, fields: Fields, readings: Readings, xy: Floats, floor: Ints) -> "Pairs":
         parts = []
-        for tile, rows, cells in nearest_cells(fields, xy, floor):
-            here = readings[rows]
+        for number, rows, cells in nearest_cells(fields, xy, floor):
+            tile, here = fields.tiles[number], readings[rows]
             emitters = np.union1d(tile.emitters, here.emitter)
             tables = np.zeros((5, len(rows), len(emitters)), np.float32)
             fresh, rss_dbm, presence, nearby, expected_dbm = tables
@@ -91,4 +91,4 @@ class Tally:
 
 def hearers(emitter: Ints, party: Ints, emitters: int) -> Ints:
     """How many parties heard each emitter, from the emitter and the party of each reading."""
-    return np.bincount(np.unique(party * emitters + emitter) % emitters, minlength=emitters)
+    return np.bincount(distinct(party * emitters + emitter) % emitters, minlength=emitters)
