@@ -73,7 +73,8 @@ def test_a_newcomer_on_a_phone_goes_from_an_empty_venue_to_a_dot(server, venue, 
     send(places[2], 9)
     expect(page.locator(".device text")).to_contain_text(HOSTILE)
     expect(page.locator("#devices")).to_contain_text(f"{HOSTILE}{HOSTILE}, ±")
-    dot, plan = (page.locator(name).bounding_box() for name in (".dot", "#plan image"))
+    # In one call, since the dot is drawn anew twice a second.
+    dot, plan = page.evaluate("['.dot', '#plan image'].map(s => document.querySelector(s).getBoundingClientRect())")
     assert (dot["x"] + dot["width"] / 2 - plan["x"]) / plan["width"] == pytest.approx(42 / 48, abs=0.15)
     page.get_by_text("Connect a phone").click()
     page.locator("#make-token").click()

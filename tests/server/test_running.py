@@ -1,8 +1,9 @@
 """Starting, crashing, and running side by side."""
 
 import resource
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import count
 
@@ -12,6 +13,8 @@ from sqlalchemy import text
 
 from radiotread import simulation
 from radiotread.store.database import connect
+
+HURRY = "UPDATE jobs SET lease_ms = lease_ms - 7000 RETURNING id"  # spares a test most of the wait for a lease to lapse
 
 
 def one_scan(number, device="d"):
@@ -51,6 +54,8 @@ def test_what_was_acknowledged_survives_a_kill_in_the_middle_of_an_update(start,
     venue = again.venue("default", server.token)
     assert again.venue("other", server.token).ok("POST", "/scans", json={"scans": acknowledged})["stored"] == 0
     assert venue.ok("POST", "/locate", json={"scans": crowd["scans"][:1]})["fixes"][0]["reason"] is None
+    with closing(sqlite3.connect(tmp_path / "my data?/radiotread.sqlite", 30, isolation_level=None)) as database:
+        database.execute(HURRY).fetchall()
     assert venue.finished(job)["version"] == 2
     assert server.token not in again.log.read_text()
     assert not any(server.token.encode() in path.read_bytes() for path in (tmp_path / "my data?").iterdir())
@@ -119,7 +124,7 @@ def test_the_other_server_finishes_a_killed_ones_update_and_only_once(start, pos
         assert heir.ok("POST", "/locate", json={"scans": []})["version"] == 1
         doomed.kill()
         until(lambda: ask("SELECT count(*) = 0 FROM pg_locks WHERE NOT granted"))  # its worker has died with it
-    ask("UPDATE jobs SET lease_ms = lease_ms - 9000 RETURNING id")  # to spare the test most of the wait
+    ask(HURRY)
     until(lambda: ask("SELECT claim FROM jobs") not in (claim, None))
     until(lambda: heir.ok("POST", "/locate", json={"scans": []})["version"] == 2)
     assert [(job["state"], job["version"]) for job in heir.ok("GET", "/jobs")["jobs"]] == [("done", 2)]
