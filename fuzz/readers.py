@@ -8,12 +8,14 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["radiotread"]):
     import radiotread.formats.venues.sources  # noqa: F401 - imported late otherwise, and so not instrumented
+    from radiotread.core import limits
     from radiotread.core.errors import RadiotreadError
     from radiotread.formats import read, read_venue, read_walks
 
@@ -33,6 +35,18 @@ def check(scans):
 
 def scans(path):
     check(read(path))
+
+
+def batches(path):
+    """With batches of a few lines, whatever can be read whole is read the same."""
+
+    def known(scans):
+        labels = scans.scan_id, scans.time_ms, scans.device, scans.floor, scans.room, scans.labelled, scans.emitters
+        return repr([part.tolist() for part in (*labels, scans.readings.dense(len(scans.emitters)))]), scans.skipped
+
+    whole = read(path)
+    with patch.object(limits, "BATCH_BYTES", 100):
+        assert known(read(path)) == known(whole)
 
 
 def walks(*sources, **companions):
@@ -62,6 +76,14 @@ TARGETS = {
         f"scan_id,time_ms,mac,rssi,age_ms,x,y,floor,radio,ssid\n1,{T},{MAC},-50,9,1.5,2,B1,ble,a\n1,{T},b,-60,,,,,wifi,\n",
         "Title\ndate;time;lat;lon;z;ap1;hall\n25/03/2024;10:00:01;49,46;11,11;3,7;-50;100\n",
         'time,device,mac,level\n2024-03-25 10:00:01,p,a,"-5,000.5"\n',
+    ),
+    "batches": (
+        batches,
+        "survey.csv",
+        "scan_id,mac,rssi,age,x,y,floor\n" + "".join(f"{i // 2},a{i % 2},-50,9,{i // 2},0.50,1\n" for i in range(14)),
+        "time_ms,mac,rssi,x,y\n" + "".join(f"{i // 2},a{i % 2},-50,{i // 2},0.50\n" for i in range(18)),
+        "mac,rssi,x,y,room\n" + "".join(f"a{i % 3},-50,{i // 6},0.50,hall\n" for i in range(18)),
+        "x;y;ap1;hall\n" + "".join(f"{i};0,5;-50;-60\n" for i in range(18)),
     ),
     "trace": (
         walks,

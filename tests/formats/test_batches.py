@@ -56,6 +56,9 @@ STREAMED = {
     "two phones in turns": table("time_ms,device,mac,rssi", lambda i, k: f"{i},p{k % 2},ap{k // 2},-50", heard=6),
     "packets": table("time_ms,mac,rssi", lambda i, k: f"{500 * i + k},ap{k % 2},-{50 + k}"),
     "neither ids nor times": table("x,y,mac,rssi", lambda i, k: f"{i // 9},0,ap{k},-50"),
+    # A damaged cell has its block parsed as text, and the next as numbers.
+    "places as text": table("x,y,mac,rssi", lambda i, k: f"{i},0.50,ap{k},{'x' if i % 30 == 9 else -50}"),
+    "timed places as text": table("t,x,y,mac,rssi", lambda i, k: f"0,{i},0.50,ap{k},{'x' if i % 30 == 9 else -50}"),
     "degrees": table("scan_id,mac,rssi,lat,lon", lambda i, k: f"{i},ap{k},-50,{48 + i / 1e5},11"),
     "wide": table("x,y,ap1,ap2,cafe", lambda i, _: f"{i},0,-{50 + i % 9},{late(i, -110, '-110 dBm')},-60", heard=1),
     "wide and bare": table("ap1,ap2", lambda i, k: "-50,-60" if (i + k) % 4 == 3 or i == 119 else "", heard=6),

@@ -1,12 +1,7 @@
 """`radiotread locate`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
 from radiotread.cli import console
-from radiotread.cli.options import Inputs, Json, MapPath, Reader, reading
+from radiotread.cli.options import FixesFile, Inputs, Json, MapPath, Reader, reading
 from radiotread.cli.outputs import check_outputs, deliver
 
 
@@ -15,9 +10,7 @@ def locate(
     reader: Reader,
     map_path: MapPath,
     inputs: Inputs,
-    output: Annotated[
-        Path | None, Option("-o", "--output", metavar="FIXES", help="A .csv, .parquet or .geojson file, not stdout.")
-    ] = None,
+    output: FixesFile = None,
     as_json: Json = False,
 ) -> None:
     """Locate each scan on a map."""

@@ -28,6 +28,9 @@ MotionTable = Annotated[
     Path | None, Option(metavar="FILE", help="A table of the walks' speed and heading, or raw IMU.")
 ]
 Live = Annotated[bool, Option("--live", help="Track from the past alone, and do not smooth over the whole walk.")]
+FixesFile = Annotated[
+    Path | None, Option("-o", "--output", metavar="FILE", help="A .csv, .parquet or .geojson file, not stdout.")
+]
 Report = Annotated[Path | None, Option("-o", "--output", metavar="REPORT", help="Also write an .html report.")]
 Emitters = Annotated[
     list[str] | None,

@@ -1,12 +1,11 @@
 """`radiotread track`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from radiotread.cli import console
-from radiotread.cli.options import Inputs, Json, Live, MapPath, MotionTable, Reader, Waypoints, reading
+from radiotread.cli.options import FixesFile, Inputs, Json, Live, MapPath, MotionTable, Reader, Waypoints, reading
 from radiotread.cli.outputs import check_outputs, deliver, skipped_in
 
 
@@ -15,9 +14,7 @@ def track(
     reader: Reader,
     map_path: MapPath,
     inputs: Inputs,
-    output: Annotated[
-        Path | None, Option("-o", "--output", metavar="TRACKS", help="A .csv, .parquet or .geojson file, not stdout.")
-    ] = None,
+    output: FixesFile = None,
     live: Live = False,
     method: Annotated[str, Option(metavar="NAME", help="default or kalman.")] = "default",
     waypoints: Waypoints = None,

@@ -141,7 +141,7 @@ def _dtype(name: str, header: str) -> Any:
 
 
 def _is_whole(cells: pl.DataFrame, name: str) -> bool:
-    return name in cells and len(cells) > _MANY_ROWS and bool(cells[name].str.contains(r"^-?\d+$").all())
+    return name in cells and len(cells) > _MANY_ROWS and bool(cells[name].str.contains(r"^(0|-?[1-9]\d*)$").all())
 
 
 def _header(text: bytes, context: Context) -> tuple[int, str, list[str]]:

@@ -1,6 +1,7 @@
 """Which rows of a long table are one scan."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from radiotread.formats.table import Table
 from radiotread.formats.times import times_ms
 
 PER_SCAN = ("scan_id", "date", "time_ms", "device", "walk_id", *labels.ROLES, "room", "building")
+_COORDINATES = ("x_m", "y_m", "z_m", "lat", "lon")
 _LONGEST_SCAN_MS = 60_000
 _UNFINISHED = 1 / 32  # of a block's runs: a scan with a row this near the end may have more in the next block
 
@@ -60,12 +62,9 @@ class Runs:
         runs = self.table
         if self.scan.max(initial=-1) + 1 == len(runs):
             return runs, self.time_ms
-        # What cells mean is compared, and not how they are spelt.
-        names = [role for role in ("floor", "room") if role in runs]
-        figures = [role for role in labels.ROLES if role in runs and role not in names]
-        meant = {role: strings(runs.cells[role]).str.strip_chars().replace("", None) for role in names}
-        meant |= {role: pl.Series(runs.numbers(role)).set(pl.Series(~runs.filled(role)), None) for role in figures}
-        known = [*(pl.col(role).drop_nulls() for role in names), *(pl.col(x).drop_nulls().drop_nans() for x in figures)]
+        meant = {role: _meant(runs, role) for role in (*labels.ROLES, "room") if role in runs}
+        figures = [role for role in meant if role in _COORDINATES]
+        known = [(pl.col(role).drop_nans() if role in figures else pl.col(role)).drop_nulls() for role in meant]
         cells = runs.cells.with_columns(**meant, scan=self.scan, time=pl.Series(self.time_ms, nan_to_null=True))
         merged = cells.group_by("scan").agg(
             pl.exclude("time", *figures).drop_nulls().first(),
@@ -85,12 +84,11 @@ class Runs:
 
 
 def run_starts(table: Table) -> Ints:
-    begins = np.zeros(len(table), bool)
-    begins[:1] = True
-    for column in (table.cells[role] for role in (*PER_SCAN, "radio") if role in table):
-        begins[1:] |= column[1:].ne_missing(column[:-1]).to_numpy()
-    starts = np.flatnonzero(begins)
-    return starts if "scan_id" in table or "time_ms" in table else _split_at_repeats(starts, table)
+    roles = [role for role in (*PER_SCAN, "radio") if role in table]
+    starts = _changes([table.cells[role] for role in roles], len(table))
+    if "scan_id" in table or "time_ms" in table:
+        return starts
+    return _split_at_repeats(starts[_changes(_keys(table[starts], roles), len(starts))], table)
 
 
 def finished_runs(table: Table, starts: Ints) -> int:
@@ -107,6 +105,15 @@ def is_bluetooth(radio: pl.Series) -> Bools:
     if None in kinds:
         raise RadiotreadError(f"the radio {names[kinds.index(None)]!r} is unknown: write wifi or ble")
     return np.array([bool(kind and kind[1]) for kind in kinds], bool)[code]
+
+
+def _changes(columns: Iterable[pl.Series], size: int) -> Ints:
+    """The first row, and each that differs from the one above."""
+    differs = np.zeros(size, bool)
+    differs[:1] = True
+    for column in columns:
+        differs[1:] |= column[1:].ne_missing(column[:-1]).to_numpy()
+    return np.flatnonzero(differs)
 
 
 def _split_at_repeats(starts: Ints, table: Table) -> Ints:
@@ -137,7 +144,14 @@ def _filled_down(runs: Table) -> Table:
 
 
 def _keys(runs: Table, roles: list[str], **more: Any) -> pl.DataFrame:
-    return pl.DataFrame({role: strings(runs.cells[role]).str.strip_chars() for role in roles if role in runs} | more)
+    return pl.DataFrame({role: _meant(runs, role) for role in roles if role in runs} | more)
+
+
+def _meant(runs: Table, role: str) -> pl.Series:
+    """What cells mean, however they are spelt: null if blank, and NaN for a coordinate that is no number."""
+    if role in _COORDINATES:
+        return pl.Series(runs.numbers(role), dtype=pl.Float64).set(pl.Series(~runs.filled(role)), None)
+    return strings(runs.cells[role]).str.strip_chars().replace("", None)
 
 
 def _numbered(keys: pl.DataFrame) -> Ints:

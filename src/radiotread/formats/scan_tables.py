@@ -112,7 +112,8 @@ def _long(table: Table, runs: Runs) -> Scans:
     if "ssid" in table:
         note_opt_outs(cells["ssid"], cells["emitter"], context)
     bluetooth = is_bluetooth(cells["radio"]) if "radio" in table else None
-    dbm, unheard = in_dbm(table.numbers("rss_dbm"), context)
+    # In the one precision, whether or not a block's numbers could be parsed in place.
+    dbm, unheard = in_dbm(pl.Series(table.numbers("rss_dbm")).cast(pl.Float32).to_numpy(), context)
     age_ms = table.counted_numbers("age_ms", "age") if "age_ms" in table else None
     packet = runs.packet.repeat(runs.rows) if runs.packet.any() else None
     heard = Heard(runs.scan.astype(np.int32).repeat(runs.rows), emitter, names, dbm, age_ms, bluetooth, packet, unheard)
