@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from enum import IntEnum
-from functools import lru_cache
-from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple, cast, overload
 
 import numpy as np
@@ -12,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from radiotread.core.arrays import Floats, Ints, Texts
 from radiotread.core.blas import one_blas_thread
-from radiotread.core.emitters import WEAKEST_DBM, normalised
+from radiotread.core.emitters import WEAKEST_DBM
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fix, Fixes
 from radiotread.core.readings import Readings
@@ -24,7 +22,6 @@ if TYPE_CHECKING:
 
 _LONE_DBM = -80.0  # one emitter heard more faintly than this could be anywhere for tens of metres
 _FEW_SCANS = 4  # BLAS starts no threads for so little
-_normalised = lru_cache(1 << 15)(normalised)  # one site's scans share most of their addresses
 
 
 class Verdict(IntEnum):
@@ -83,13 +80,15 @@ def locate_raw(
     Scan i has the readings `offsets[i]:offsets[i + 1]`, which are of one radio and of different emitters.
     """
     try:
-        names, rss = list(map(_normalised, emitters)), np.array(rss_dbm, np.float32).reshape(offsets[-1])
+        names, rss = list(emitters), np.array(rss_dbm, np.float32).reshape(offsets[-1])
+        numbers = [
+            np.fromiter(map(layer.spellings.__getitem__, names), np.int32, len(names)) for layer in radio_map.layers
+        ]
     except (AttributeError, TypeError, ValueError):
         raise RadiotreadError("a scan maps emitter names (text) to signal strengths (numbers, in dBm)") from None
     age, valid = np.maximum(np.array(age_ms, np.float32), 0), (rss < 0) & (rss >= WEAKEST_DBM)
     ends, heard = valid.nonzero()[0].searchsorted(offsets), []
-    for layer in radio_map.layers:
-        emitter = np.fromiter(map(layer.index.get, names, repeat(-1)), np.int32, len(names))
+    for emitter in numbers:
         kept = (valid & (emitter >= 0)).nonzero()[0]
         heard.append((Readings(kept.searchsorted(offsets), emitter[kept], rss[kept], age[kept]), ends[1:] - ends[:-1]))
     return _fixes(radio_map, heard, {})

@@ -1,6 +1,5 @@
 """What a process holds of many venues."""
 
-import gc
 import weakref
 
 import pytest
@@ -50,7 +49,6 @@ def test_live_devices_do_not_keep_maps_past_the_limit_and_are_still_followed(hol
     device.feed(first(), site.test[:1], Motion())
     fix = device.fix
     maps.require("b")
-    gc.collect()
     assert (first(), held(maps), device.fix) == (None, "b", fix)
     device.feed(maps.require("a").radio_map, site.test[1:2], Motion())
     assert device.fix.reason is None

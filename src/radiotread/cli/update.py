@@ -1,7 +1,7 @@
 """`radiotread update`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -11,10 +11,7 @@ from radiotread.cli.options import Inputs, Json, MapPath, MotionTable, Reader, W
 from radiotread.cli.outputs import check_outputs, check_report, scores_json, skipped_in
 from radiotread.core.errors import RadiotreadError
 from radiotread.reports.tables import scores_table
-from radiotread.reports.update_tables import update_tables
-
-if TYPE_CHECKING:
-    from radiotread.updating import Report
+from radiotread.reports.update_tables import report_json, update_tables
 
 
 @reading
@@ -74,8 +71,3 @@ def update(
         )
     for path in filter(None, (output, page)):
         console.say(f"Wrote {path}")
-
-
-def report_json(report: "Report") -> dict[str, Any]:
-    lists = {name: [row._asdict() for row in getattr(report, name)] for name in ("sources", "emitters", "patches")}
-    return vars(report) | lists

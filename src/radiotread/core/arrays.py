@@ -30,6 +30,10 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return joined
 
 
+def batches(size: int, step: int) -> list[slice]:
+    return [slice(start, start + step) for start in range(0, size, step)]
+
+
 def codes(*columns: NDArray[Any]) -> Ints:
     """Number the distinct rows of some columns from 0, in sorted order."""
     code = _ranks(columns[0])

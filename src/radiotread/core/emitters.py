@@ -10,6 +10,8 @@ _PLACEHOLDERS = {"00:00:00:00:00:00", "02:00:00:00:00:00", "ff:ff:ff:ff:ff:ff"}
 # Android's valid range ends at -127 dBm. Zero and above mean "unavailable" on Android, Apple and Linux alike.
 WEAKEST_DBM = -127.0
 
+_MOST_SPELLINGS = 100_000
+
 
 def normalised(name: str) -> str:
     """Lower case, with a MAC address written as aa:bb:cc:dd:ee:ff. Empty for a blank or hidden address."""
@@ -18,3 +20,16 @@ def normalised(name: str) -> str:
         digits = _SEPARATORS.sub("", name)
         name = ":".join(digits[i : i + 2] for i in range(0, 12, 2))
     return "" if name in _PLACEHOLDERS else name
+
+
+class Spellings(dict[str, int]):
+    """The number of an emitter however it is spelt, or -1. One site's scans share most of their addresses."""
+
+    def __init__(self, index: dict[str, int]) -> None:
+        self.index = index
+
+    def __missing__(self, name: str) -> int:
+        if len(self) >= _MOST_SPELLINGS:
+            self.clear()
+        self[name] = number = self.index.get(normalised(name), -1)
+        return number

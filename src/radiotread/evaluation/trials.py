@@ -6,6 +6,7 @@ from typing import overload
 
 import numpy as np
 
+from radiotread.core.arrays import batches
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fixes
 from radiotread.core.scans import Scans
@@ -84,7 +85,7 @@ def _seen_before(radio_map: RadioMap, scans: Scans) -> tuple[str, ...]:
 
 
 def _located(radio_map: RadioMap, scans: Scans) -> Fixes:
-    tasks = ((radio_map, scans[start : start + _TASK]) for start in range(0, len(scans), _TASK))
+    tasks = ((radio_map, scans[rows]) for rows in batches(len(scans), _TASK))
     return Fixes.join(list(each(locate, tasks, threaded=False)))
 
 

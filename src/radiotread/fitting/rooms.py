@@ -71,11 +71,7 @@ def _learnt(survey: Scans, room: Ints, room_count: int) -> tuple[Rooms, Floats, 
     def held_out(trusted: Ints, sharpness: float) -> tuple[Floats, Floats]:
         """Successive scans are near copies, so none is judged by its own block of time."""
         model, kept = model_of(trusted, sharpness)
-        parts = [
-            model.vote(model.likeness(survey.readings[rows]) * (block[rows, None] != block[kept]))
-            for rows in model.batches(len(survey))
-        ]
-        return np.vstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+        return model.guess(survey.readings, (block, block[kept]))
 
     trusted = everyone = np.arange(len(survey))
     for _ in range(2):

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from radiotread.core.arrays import Floats, Ints
+from radiotread.core.arrays import Floats, Ints, batches
 from radiotread.core.model import Estimates
 from radiotread.core.readings import Readings
 
@@ -27,9 +27,7 @@ class Neighbours:
     def estimate(self, readings: Readings) -> Estimates:
         """The nearest `count` points, weighted by 1 / distance, vote for a floor; those on it are averaged."""
         estimates = Estimates.blank(len(readings))
-        batch = max(1, _VALUES_AT_ONCE // max(len(self.xy), self.emitter_count))
-        for start in range(0, len(readings), batch):
-            rows = slice(start, start + batch)
+        for rows in batches(len(readings), max(1, _VALUES_AT_ONCE // max(len(self.xy), self.emitter_count))):
             estimates.fill(rows, self._averaged(readings[rows]))
         return estimates
 
@@ -67,4 +65,4 @@ class Neighbours:
 def above_unheard(readings: Readings, emitter_count: int, unheard_dbm: float) -> csr_array:
     """A (scans, emitters) matrix of dB above the unheard value, in which silence takes no room."""
     decibels = (readings.rss_dbm.astype(float) - unheard_dbm).clip(0)
-    return csr_array((decibels, readings.emitter, readings.offsets), (len(readings), emitter_count), copy=True)
+    return readings.matrix(decibels, emitter_count).copy()  # some operations sort a matrix in place

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.polynomial.polynomial import polyder, polyvander2d
 
-from radiotread.core.arrays import Floats, Ints, lengths
+from radiotread.core.arrays import Floats, Ints, batches, lengths
 from radiotread.core.model import Estimates
 from radiotread.core.readings import Readings
 
@@ -79,8 +79,7 @@ class Surfaces:
         number = np.full(max(self.emitters[-1], readings.emitter.max(initial=0)) + 1, -1)
         number[self.emitters] = np.arange(len(self.emitters))
         readings, grid = readings.renumbered(number), self.polynomials.at(self._cells).T
-        for start in range(0, len(readings), _BATCH):
-            rows = slice(start, start + _BATCH)
+        for rows in batches(len(readings), _BATCH):
             heard = readings[rows].dense(len(self.emitters)).astype(float)
             dbm, weight = np.fmax(heard, self.unheard_dbm), np.isfinite(heard) * self.weight**2
             best = (weight @ grid**2 - 2 * (weight * dbm) @ grid).argmin(1)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from radiotread.core.arrays import Floats, Ints
+from radiotread.core.arrays import Floats, Ints, batches
 from radiotread.core.model import Estimates
 from radiotread.core.readings import Readings
 
@@ -25,23 +25,20 @@ class Rooms:
     emitter_count: int
     sharpness: float
 
-    def guess(self, readings: Readings) -> tuple[Floats, Floats]:
-        """For each scan the probability of each room, and its cosine with the likest fingerprint."""
-        parts = [self.vote(self.likeness(readings[rows])) for rows in self.batches(len(readings))]
-        return np.vstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+    def guess(self, readings: Readings, blocks: tuple[Ints, Ints] | None = None) -> tuple[Floats, Floats]:
+        """For each scan the probability of each room, and its cosine with the likest fingerprint.
 
-    def batches(self, size: int) -> list[slice]:
-        step = max(1, _VALUES_AT_ONCE // len(self.room))
-        return [slice(start, start + step) for start in range(0, size, step)]
-
-    def likeness(self, readings: Readings) -> Floats:
-        cosine: Floats = (_directions(readings, self.emitter_count) @ self._by_emitter).toarray()
-        return cosine
-
-    def vote(self, likeness: Floats) -> tuple[Floats, Floats]:
-        match = likeness.max(1)
-        density = np.exp(self.sharpness * (likeness - match[:, None])) @ self._members + 1e-30
-        return (1 - _DOUBT) * density / density.sum(1, keepdims=True) + _DOUBT / self.room_count, match
+        Given the `blocks` of the scans and of the fingerprints, no scan is judged by its own block.
+        """
+        probability, match = np.empty((len(readings), self.room_count)), np.empty(len(readings))
+        for rows in batches(len(readings), max(1, _VALUES_AT_ONCE // len(self.room))):
+            cosine = (_directions(readings[rows], self.emitter_count) @ self._by_emitter).toarray()
+            if blocks:
+                cosine *= blocks[0][rows, None] != blocks[1]
+            match[rows] = cosine.max(1)
+            density = np.exp(self.sharpness * (cosine - match[rows, None])) @ self._members + 1e-30
+            probability[rows] = density / density.sum(1, keepdims=True)
+        return (1 - _DOUBT) * probability + _DOUBT / self.room_count, match
 
     def estimate(self, readings: Readings) -> Estimates:
         return Estimates.blank(len(readings))
@@ -63,4 +60,4 @@ def _directions(readings: Readings, emitter_count: int) -> csr_array:
     """Unit vectors in which loud emitters count most, and a phone's gain hardly at all."""
     power = (readings.rss_dbm.astype(float) - _SILENT_DBM).clip(1) ** 2
     power /= np.sqrt(np.bincount(readings.row, power**2))[readings.row]
-    return csr_array((power, readings.emitter, readings.offsets), (len(readings), emitter_count), copy=True)
+    return readings.matrix(power, emitter_count)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from radiotread.core.arrays import Floats, Ints, members, offsets_of
+from radiotread.core.arrays import Floats, Ints, batches, members, offsets_of
 from radiotread.core.model import Estimates
 from radiotread.core.readings import Readings
 from radiotread.models.neighbours import Neighbours, above_unheard
@@ -33,9 +33,9 @@ class Subareas:
 
     def estimate(self, readings: Readings) -> Estimates:
         chosen = np.empty(len(readings), int)
-        for start in range(0, len(readings), _BATCH):
-            distances = self.distances(readings[start : start + _BATCH])
-            chosen[start : start + _BATCH] = np.where(np.isfinite(distances).any(1), distances.argmin(1), -1)
+        for batch in batches(len(readings), _BATCH):
+            distances = self.distances(readings[batch])
+            chosen[batch] = np.where(np.isfinite(distances).any(1), distances.argmin(1), -1)
         estimates = Estimates.blank(len(readings))
         for rows in members(chosen):
             if chosen[rows[0]] >= 0:

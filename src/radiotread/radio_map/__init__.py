@@ -9,6 +9,7 @@ import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, Texts
 from radiotread.core.calibration import Calibration
+from radiotread.core.emitters import Spellings
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame
 from radiotread.core.gait import Gait
@@ -37,6 +38,10 @@ class Layer:
     @cached_property
     def index(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.emitters.tolist())}
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.index)
 
 
 @dataclass(frozen=True, eq=False)

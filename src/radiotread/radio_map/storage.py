@@ -32,10 +32,9 @@ _MODULES = {
     "models.fields": ["Fields"],
     "models.neighbours": ["Neighbours"],
     "models.polynomials": ["Polynomials", "Surfaces"],
-    "models.pools": ["Pool", "Pools"],
+    "models.memories": ["Memory", "Pool", "Pools"],
     "models.rooms": ["Rooms"],
     "models.subareas": ["Subarea", "Subareas"],
-    "updating.default.memory": ["Memory"],
     "radio_map": ["Layer", "RadioMap", "Samples"],
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}

@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
+from radiotread.core.arrays import batches
 from radiotread.core.blas import one_blas_thread
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fixes
@@ -13,10 +15,10 @@ from radiotread.core.scans import Scans
 from radiotread.core.tasks import each
 from radiotread.core.walk import Motion, Walk
 from radiotread.radio_map import RadioMap
-from radiotread.tracking.events import Event, Senses
+from radiotread.tracking.events import Look, Senses
 from radiotread.tracking.particles import Particles
-from radiotread.tracking.rows import Row, Rows
-from radiotread.tracking.smoothing import belief, row, smoothed
+from radiotread.tracking.rows import Rows
+from radiotread.tracking.smoothing import live_row, smoothed
 from radiotread.tracking.world import World
 
 METHODS = ("default", "kalman")
@@ -37,16 +39,12 @@ class Tracker:
             from radiotread.tracking.kalman import Kalman  # it needs the fitting layer, which is slow to import
 
             kalman = Kalman(radio_map)
-            self._look, self._advance = kalman.look, kalman.advance
+            look: Look = kalman.look
+            self._advance = kalman.advance
         else:
             particles = Particles(World.of(radio_map), _LIVE_COUNT, patience=_LIVE_PATIENCE)
-
-            def advance(event: Event) -> Row | None:
-                cloud = particles.advance(event)
-                return cloud and row(particles.world, belief(cloud, cloud.weight))
-
-            self._look, self._advance = particles.world.look, advance  # type: ignore[assignment]
-        self._senses = Senses(radio_map.layers, radio_map.gait, self._one_by_one)
+            look, self._advance = particles.world.look, partial(live_row, particles)
+        self._senses = Senses(radio_map.layers, radio_map.gait, partial(_one_by_one, look))
         self._rows = Rows(radio_map, walk_id)
 
     def feed(self, scans: Scans | None = None, motion: Motion | None = None) -> Fixes:
@@ -54,11 +52,6 @@ class Tracker:
         events = self._senses.events(_timed(scans), motion)
         rows = [self._advance(event) for event in events]
         return self._rows.fixes([event.time_ms for event in events], rows, self._senses.reason)
-
-    def _one_by_one(self, layer: int, readings: Readings) -> list[object]:
-        """Rounding in a batch depends on the batch, and a filter would magnify that into another track."""
-        scans = [readings] if len(readings) == 1 else (readings[i : i + 1] for i in range(len(readings)))
-        return [self._look(layer, scan)[0] for scan in scans]
 
 
 def track(radio_map: RadioMap, walks: Walk | Sequence[Walk], *, method: str = "default", live: bool = False) -> Fixes:
@@ -75,7 +68,7 @@ def track(radio_map: RadioMap, walks: Walk | Sequence[Walk], *, method: str = "d
 def tracks(radio_map: RadioMap, walks: Sequence[Walk], method: str = "default", live: bool = False) -> list[Fixes]:
     """Each walk's own fixes."""
     found: list[Fixes] = []
-    tasks = ((radio_map, walks[start : start + _TASK], method, live) for start in range(0, len(walks), _TASK))
+    tasks = ((radio_map, walks[some], method, live) for some in batches(len(walks), _TASK))
     with one_blas_thread():
         for some in each(_tracked, tasks, threaded=False):  # a filter holds the GIL
             if len(found := found + some) < len(walks):
@@ -96,6 +89,12 @@ def _tracked(radio_map: RadioMap, walks: Sequence[Walk], method: str, live: bool
         return fixes if len(fixes) else rows.fixes([np.nan], [None], "no usable scan")
 
     return list(map(one, walks))
+
+
+def _one_by_one(look: Look, layer: int, readings: Readings) -> list[object]:
+    """Rounding in a batch depends on the batch, and a filter would magnify that into another track."""
+    scans = [readings] if len(readings) == 1 else (readings[i : i + 1] for i in range(len(readings)))
+    return [look(layer, scan)[0] for scan in scans]
 
 
 def _timed(scans: Scans | None) -> Scans | None:

@@ -25,7 +25,7 @@ class Belief(NamedTuple):
     stepping: bool
 
 
-def belief(cloud: Cloud, weight: Floats) -> Belief:
+def _belief(cloud: Cloud, weight: Floats) -> Belief:
     storeys = np.bincount(cloud.storey, weight)
     storey, total = int(storeys.argmax()), float(storeys.sum())
     share = (weight * (cloud.storey == storey) / storeys[storey]).astype(np.float32)
@@ -36,10 +36,15 @@ def belief(cloud: Cloud, weight: Floats) -> Belief:
     )
 
 
-def row(world: World, found: Belief) -> Row:
+def _row(world: World, found: Belief) -> Row:
     x_m, y_m = world.terrain.origin.tolist()
     floor, radius_m = int(world.terrain.levels[found.storey]), world.radius_m(found.variance_m2, found.stepping)
     return Row(x_m + found.position.real, y_m + found.position.imag, floor, radius_m, found.floor_probability)
+
+
+def live_row(particles: Particles, event: Event) -> Row | None:
+    cloud = particles.advance(event)
+    return cloud and _row(particles.world, _belief(cloud, cloud.weight))
 
 
 def smoothed(world: World, events: Sequence[Event]) -> list[Row | None]:
@@ -54,7 +59,7 @@ def smoothed(world: World, events: Sequence[Event]) -> list[Row | None]:
         for now, after, following in zip(backwards, [*backwards[1:], None], [*events[1:], *events[:1]], strict=True)
     ]
     merged = (_merged(*pair) for pair in zip(forwards, backwards, strict=True))
-    return [found and row(world, found) for found in merged]
+    return [found and _row(world, found) for found in merged]
 
 
 def _reversed(events: Sequence[Event]) -> list[Event]:
@@ -87,7 +92,7 @@ def _traced(held: list[tuple[float, Cloud]], wanted: int) -> list[Belief]:
         # A trace of the cloud's own weights stands in where no descendant is left.
         weight = weight + 1e-9 * cloud.weight
         if i < wanted:
-            beliefs.append(belief(cloud, weight))
+            beliefs.append(_belief(cloud, weight))
         if cloud.newborn is not None:
             weight[cloud.newborn] = 0
         if cloud.parent is not None:

@@ -46,7 +46,9 @@ class Grid:
         for stride in (height, 1):
             keys = distinct(keys[:, None] + np.arange(-span, span + 1) * stride)
         cells = self.origin + (np.column_stack(np.divmod(keys, height)) + low) * self.step_m
-        near: Floats = cells[KDTree(xy, balanced_tree=False).query(cells)[0] <= self.reach_m]
+        near: Floats = cells[
+            KDTree(xy, balanced_tree=False).query(cells, distance_upper_bound=2 * self.reach_m)[0] <= self.reach_m
+        ]
         return near
 
     def tiles(self, xy: Floats, floor: Ints) -> list[tuple[int, Floats]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from radiotread.core.arrays import Floats, Ints, members
+from radiotread.core.arrays import Floats, Ints, batches, members
 from radiotread.core.readings import Readings
 from radiotread.core.tasks import each
 from radiotread.models.cues import Features
@@ -52,7 +52,7 @@ def _unit_patterns(readings: Readings, emitters: int, memory_ms: float) -> Float
         features = Features.of(piece, np.ones(emitters, np.float32), memory_ms)
         return features.pattern / piece.spread(features.pattern_length)
 
-    return np.concatenate([unit(readings[start : start + _TASK]) for start in range(0, len(readings), _TASK)])
+    return np.concatenate([unit(readings[rows]) for rows in batches(len(readings), _TASK)])
 
 
 def _tasks(readings: Readings, patterns: sparse.csr_array) -> Iterator[tuple[Ints, list[_Block]]]:

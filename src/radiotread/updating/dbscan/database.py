@@ -11,8 +11,8 @@ from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.fitting import fit, wknn
 from radiotread.locating import known_readings
+from radiotread.models.memories import Pool, Pools
 from radiotread.models.neighbours import Neighbours, above_unheard
-from radiotread.models.pools import Pool, Pools
 from radiotread.radio_map import Layer, RadioMap
 from radiotread.updating.dbscan.clustering import renewed
 

@@ -10,6 +10,7 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.fitting.screening import excluded
 from radiotread.models.fields import Fields
+from radiotread.models.memories import Memory
 from radiotread.radio_map import RadioMap, Samples
 from radiotread.updating.default import rasters
 from radiotread.updating.default.changes import Suspicion, changes, refuse_outvoted, suspicion
@@ -17,7 +18,7 @@ from radiotread.updating.default.crowd import Crowd
 from radiotread.updating.default.growing import Grown, grown
 from radiotread.updating.default.kinship import Kinship
 from radiotread.updating.default.layers import rebuilt
-from radiotread.updating.default.memory import Memory
+from radiotread.updating.default.memory import memory_of, remembering
 from radiotread.updating.default.merging import merged
 from radiotread.updating.default.placing import placed, without_wrong_labels
 from radiotread.updating.default.telling import told
@@ -35,7 +36,7 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
         raise RadiotreadError(
             f"the default update needs a map of positions fitted by the default method, not {radio_map.method}"
         )
-    memory = Memory.of(radio_map)
+    memory = memory_of(radio_map)
     old, crowd = _pooled(radio_map, batch, memory)
     if not crowd.open.any():
         return Update(radio_map, Report(crowd.reported()))
@@ -66,7 +67,7 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
     layers = tuple(found for layer in radio_map.layers if (found := rebuilt(layer, samples, every)))
     if not layers:
         return Update(radio_map, replace(report, notes=("Too little was heard to rebuild the map, so it was kept.",)))
-    memory = memory.after(crowd.digest[crowd.open])
+    memory = remembering(memory, crowd.digest[crowd.open])
     relearnt = 0.5 if report.stale else change.fresh[crowd.scans.readings.emitter].mean()
     leeway = rasters.leeway(radio_map, samples, relearnt, tracked.usual_radius_m)
     rooms = rasters.rooms(radio_map, samples)

@@ -10,7 +10,8 @@ from radiotread.core.arrays import Bools, Floats, Ints, Texts, codes, firsts, me
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion
 from radiotread.fitting.groups import walks
-from radiotread.updating.default.memory import Memory, digests
+from radiotread.models.memories import Memory
+from radiotread.updating.default.memory import digests
 from radiotread.updating.report import Batch, Source
 
 _VOTE_MS = 60_000

@@ -1,28 +1,24 @@
 """Which scans a map has already learnt from, so that none counts twice."""
 
 import zlib
-from dataclasses import dataclass
 
 import numpy as np
 
 from radiotread.core.arrays import Ints
 from radiotread.core.scans import Scans
+from radiotread.models.memories import Memory
 from radiotread.radio_map import RadioMap
 
 MOST_REMEMBERED = 200_000
 
 
-@dataclass(frozen=True, eq=False)
-class Memory:
-    digests: Ints  # oldest first
+def memory_of(radio_map: RadioMap) -> Memory:
+    memory = radio_map.memory
+    return memory if isinstance(memory, Memory) else Memory(digests(radio_map.samples.scans))
 
-    @staticmethod
-    def of(radio_map: RadioMap) -> "Memory":
-        memory = radio_map.memory
-        return memory if isinstance(memory, Memory) else Memory(digests(radio_map.samples.scans))
 
-    def after(self, new: Ints) -> "Memory":
-        return Memory(np.concatenate([self.digests, np.setdiff1d(new, self.digests)])[-MOST_REMEMBERED:])
+def remembering(memory: Memory, new: Ints) -> Memory:
+    return Memory(np.concatenate([memory.digests, np.setdiff1d(new, memory.digests)])[-MOST_REMEMBERED:])
 
 
 def digests(scans: Scans) -> Ints:

@@ -1,9 +1,16 @@
-"""What the fingerprint-updating paper keeps between rounds."""
+"""What each update method keeps in a map between rounds."""
 
 from dataclasses import dataclass
 
 from radiotread.core.arrays import Bools, Ints
 from radiotread.core.readings import Readings
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """The default method's: the scans that were already learnt from."""
+
+    digests: Ints  # oldest first
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,5 +24,7 @@ class Pool:
 
 @dataclass(frozen=True, eq=False)
 class Pools:
+    """The fingerprint-updating paper's."""
+
     spacing_m: float  # between reference points
     layers: tuple[Pool, ...]
