@@ -34,7 +34,9 @@ def load(map_path: Path) -> Work:
 
 
 def on_map(verb: str, map_path: Path, data: Path, **options: object) -> Work:
-    return partial(getattr(radiotread, verb), radiotread.RadioMap.load(map_path), fetched(data), **options)
+    call, given = partial(getattr(radiotread, verb), radiotread.RadioMap.load(map_path), **options), fetched(data)
+    call(given[:1])  # some imports wait for the first call
+    return partial(call, given)
 
 
 def report(map_path: Path, page: Path) -> Work:

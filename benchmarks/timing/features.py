@@ -18,6 +18,11 @@ from timing.venues import Site
 
 _RUNS, _WITHIN_S, _HTTP_WITHIN_S = 3, 1.0, 6.0
 _SCANS_A_REQUEST = 1000  # which keeps a body under the server's limit
+_NOTES = (
+    "A library call has its inputs in memory. A command starts Python and reads CSV: `inspect` for read and report, and"
+    " `locate` on one scan for load. HTTP stores what it reads, tracks or loads, and tracks a scan a request. Its"
+    " memory adds up the server's processes."
+)
 
 
 class Feature(NamedTuple):
@@ -90,7 +95,7 @@ def run(inputs: Inputs) -> None:
     print_head("Simulated", columns)
     for name in halves[0]:
         print_row(name, [cell for half in halves for cell in half[name]])
-    print("", *(f"{size}: {site.description}." for size, site in sites.items()), sep="\n")
+    print("", *(f"{size}: {site.description}." for size, site in sites.items()), _NOTES, sep="\n")
 
 
 def measured(site: Site) -> dict[str, list[str]]:
