@@ -4,6 +4,7 @@ import io
 import os
 import signal
 import socket
+import time
 import zipfile
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
@@ -109,6 +110,14 @@ def test_commands_send_their_work_to_the_scheduler(run, cluster, site):
         tasks = cluster.scheduler.n_tasks
         assert run(line, "--scheduler", cluster.scheduler_address).out == run(line).out
         assert cluster.scheduler.n_tasks > tasks
+
+
+def test_losing_the_scheduler_is_told_as_such(cluster):
+    told = pytest.raises(radiotread.RadiotreadError, match="lost the Dask scheduler")
+    with local_cluster(1) as doomed, told, connecting.executor_at(doomed.scheduler_address) as executor:
+        waiting = executor.submit(time.sleep, 1)
+        doomed.sync(doomed.scheduler.close)
+        waiting.result()
 
 
 @pytest.mark.parametrize("trouble", ["no scheduler", "no worker", "no address"])

@@ -1,7 +1,7 @@
 """Sending a command's work to a Dask cluster."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import ExitStack, contextmanager
 from typing import Annotated
 
@@ -24,6 +24,7 @@ def executor_at(address: str | None) -> Iterator[Executor | None]:
     try:
         import dask
         from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
     except ImportError:
         raise RadiotreadError("--scheduler needs Dask: install radiotread with its `dask` extra") from None
     with ExitStack() as stack:
@@ -36,5 +37,7 @@ def executor_at(address: str | None) -> Iterator[Executor | None]:
             raise RadiotreadError(f"cannot use the Dask cluster at {address}: {error}") from None
         try:
             yield client.get_executor(pure=False)
+        except (CancelledError, ClosedClientError):
+            raise RadiotreadError(f"lost the Dask scheduler at {address} before the work was done") from None
         except KilledWorker:
             raise RadiotreadError("several workers died on the same task: give them more memory") from None

@@ -16,7 +16,7 @@ class Outlines:
     """A large map is bounded in blocks of tiles first, so that a scan's cost hardly grows with the map."""
 
     def __init__(self, outline: Floats) -> None:
-        tiles = outline.shape[1]
+        self.tiles = tiles = outline.shape[1]
         self.coarse, self.fine = outline, None
         if tiles > _FEW_TILES:
             # Filling the last block with less than nothing keeps the tiles that do not exist off every shortlist.
@@ -33,15 +33,16 @@ class Outlines:
             return self._best(emitter[None], weight[None])
         ends = telling.searchsorted(readings.offsets)
         counts = np.diff(ends)
-        order, parts = counts.argsort(), []
+        order, shape = counts.argsort(), (len(counts), min(self.tiles, _MOST_TILES))
+        tiles, bounds = np.empty(shape, np.intp), np.empty(shape, np.float32)
         for some in batches(len(order), _AT_ONCE):
             # Scans with about as many readings are padded to the same number, with weights of 0.
             rows = order[some, None]
             ranks = np.arange(counts[rows[-1, 0]])
             picked = np.minimum(ends[rows] + ranks, ends[rows + 1] - 1)
-            parts.append(self._best(emitter[picked], weight[picked] * (ranks < counts[rows])))
-        back = order.argsort()
-        tiles, bounds = (np.concatenate(column)[back] for column in zip(*parts, strict=True))
+            tiles[order[some]], bounds[order[some]] = self._best(
+                emitter[picked], weight[picked] * (ranks < counts[rows])
+            )
         return tiles, bounds
 
     def _best(self, emitter: Ints, weight: Floats) -> tuple[Ints, Floats]:
