@@ -6,13 +6,14 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from radiotread.core.arrays import Bools, Ints, at_most, codes, firsts
+from radiotread.core.arrays import Bools, Ints, at_most, codes, firsts, squares
 from radiotread.core.readings import Readings
 from radiotread.fitting.default.evidence import Evidence
 from radiotread.fitting.default.grid import Grid, stacked
 
 _MOST_JUDGES = 5000
-_MOST_SAMPLES, _MOST_CELLS, _MOST_IN_A_CELL, _DISTRICTS = 25_000, 6000, 40, 5
+_MOST_SAMPLES, _MOST_IN_A_CELL, _DISTRICTS = 25_000, 40, 5
+_MOST_CELLS, _MOST_SQUARES, _SQUARE_M = 6000, 1000, 10.0  # that hold samples
 _COVERED_M, _REACHED_M = 6.0, 15.0
 
 
@@ -50,11 +51,15 @@ def panels_of(evidence: Evidence, as_read: Readings, fold: Ints, most: int | Non
 def districts(evidence: Evidence, grid: Grid) -> Ints:
     """All of a small survey. Of a large one, a few whole districts, which cost the same at any size."""
     rows, cell = np.arange(len(evidence)), codes(evidence.floor, *grid.index(evidence.xy).T)
-    if len(rows) <= _MOST_SAMPLES and cell.max() < _MOST_CELLS:
+    square = codes(evidence.floor, *squares(evidence.xy, _SQUARE_M))
+    if len(rows) <= _MOST_SAMPLES and cell.max() < _MOST_CELLS and square.max() < _MOST_SQUARES:
         return rows
     rng = np.random.default_rng(0)
     rows = rows[rng.random(len(rows)) * np.bincount(cell)[cell] < _MOST_IN_A_CELL]
     points = stacked(evidence.xy, evidence.floor, 10.0)[rows]
     away_m = cdist(points, points[rng.integers(len(rows), size=_DISTRICTS)]).min(1)
     rows = rows[np.argsort(away_m, kind="stable")[:_MOST_SAMPLES]]
-    return np.sort(rows[: np.sort(firsts(cell[rows]))[:_MOST_CELLS][-1] + 1])
+    for place, most in (cell, _MOST_CELLS), (square, _MOST_SQUARES):
+        if len(reached := np.sort(firsts(place[rows]))) > most:
+            rows = rows[: reached[most]]
+    return np.sort(rows)

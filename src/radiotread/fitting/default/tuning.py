@@ -1,6 +1,6 @@
 """Choosing settings by grouped cross-validation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -78,7 +78,7 @@ def tuned(evidence: Evidence, as_read: Readings, fold: Ints, grid: Grid) -> tupl
     return settings, held_out
 
 
-def _best(panels: list[Panel], grid: Grid) -> tuple[Settings, list[Fields]]:
+def _best(panels: list[Panel], grid: Grid) -> tuple[Settings, Iterable[Fields]]:
     """Also, each panel's map with those settings."""
     if not panels:
         return Settings(), []
@@ -100,7 +100,7 @@ def _best(panels: list[Panel], grid: Grid) -> tuple[Settings, list[Fields]]:
             if rival_cost < cost * (1 - _SETTING_CAUTION * best.caution):
                 best, cost = rival, rival_cost
                 break
-    return best.settings, [replace(hearing.fields, blend=best.settings.blend) for hearing in best.hearings]
+    return best.settings, (replace(hearing.fields, blend=best.settings.blend) for hearing in best.hearings)
 
 
 def _choices(evidence: Evidence) -> Iterator[tuple[str, tuple[Any, ...]]]:

@@ -46,14 +46,7 @@ class _Together:
 
     @cached_property
     def fixes(self) -> Fixes:
-        readings = list(chain.from_iterable(self.scans))
-        return locate_raw(
-            self.radio_map,
-            [0, *accumulate(map(len, self.scans))],
-            [reading["emitter"] for reading in readings],
-            [reading["rss_dbm"] for reading in readings],
-            [reading.get("age_ms", 0) for reading in readings],
-        )
+        return _as_sent(self.radio_map, self.scans)
 
 
 router = APIRouter(prefix=VENUE_PATH, tags=["locating"], route_class=_ParsedInOnePass)
@@ -68,7 +61,7 @@ async def locate_scans(request: Request, venue: shapes.VenueName, batch: shapes.
     if len(scans) == 1 and _needs_no_cleaning(scans[0]["readings"]):
         fixes = [await _with_others(current.radio_map, scans[0]["readings"])]
     else:
-        fixes = await run_in_threadpool(_cleaned_first, current.radio_map, scans)
+        fixes = await run_in_threadpool(_located, current.radio_map, [scan["readings"] for scan in scans])
     names = (row if scan.get("scan_id") is None else scan["scan_id"] for row, scan in enumerate(scans))
     positions = [position(fix, scan_id=str(name)) for name, fix in zip(names, fixes, strict=True)]
     return Response(to_json({"fixes": positions, "version": current.version}), media_type="application/json")
@@ -89,6 +82,22 @@ async def _with_others(radio_map: RadioMap, readings: list[shapes.Reading]) -> F
     return together.fixes[row]
 
 
-def _cleaned_first(radio_map: RadioMap, scans: list[shapes.Scan]) -> list[Fix]:
-    fixes = locate(radio_map, intake.scans_of([{"readings": scan["readings"]} for scan in scans]))
+def _located(radio_map: RadioMap, scans: list[list[shapes.Reading]]) -> list[Fix]:
+    # A batch may also hold marks for "not heard" and networks that opted out, which only the readers know of.
+    plain = all(-100 < reading["rss_dbm"] < -5 and "ssid" not in reading for reading in chain.from_iterable(scans))
+    if plain and all(map(_needs_no_cleaning, scans)):
+        fixes = _as_sent(radio_map, scans)
+    else:
+        fixes = locate(radio_map, intake.scans_of([{"readings": readings} for readings in scans]))
     return [fixes[row] for row in range(len(fixes))]
+
+
+def _as_sent(radio_map: RadioMap, scans: list[list[shapes.Reading]]) -> Fixes:
+    readings = list(chain.from_iterable(scans))
+    return locate_raw(
+        radio_map,
+        [0, *accumulate(map(len, scans))],
+        [reading["emitter"] for reading in readings],
+        [reading["rss_dbm"] for reading in readings],
+        [reading.get("age_ms", 0) for reading in readings],
+    )
