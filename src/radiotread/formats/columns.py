@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from radiotread.core.errors import RadiotreadError
 
@@ -40,6 +41,7 @@ _NAMES = {
 _EMITTER = re.compile(r"(rssi?)?([0-9a-f]{12}|[0-9a-f]{32}\d{0,10}|(w?ap|mac|bssid|beacon|ble|b|rssi?)\d+)")
 
 
+@lru_cache(1 << 12)  # a wide table's headers are looked at many times
 def key(header: str) -> str:
     """A header without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", header.lower())

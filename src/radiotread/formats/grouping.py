@@ -151,7 +151,8 @@ def _meant(runs: Table, role: str) -> pl.Series:
     """What cells mean, however they are spelt: null if blank, and NaN for a coordinate that is no number."""
     if role in _COORDINATES:
         return pl.Series(runs.numbers(role), dtype=pl.Float64).set(pl.Series(~runs.filled(role)), None)
-    return strings(runs.cells[role]).str.strip_chars().replace("", None)
+    text = strings(runs.cells[role]).str.strip_chars()
+    return text.set(text == "", None)
 
 
 def _numbered(keys: pl.DataFrame) -> Ints:
