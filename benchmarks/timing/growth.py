@@ -13,7 +13,8 @@ from timing.bars import at_most, print_bar, print_bars_head, print_times
 from timing.inputs import Inputs, fitted
 from timing.measuring import RADIOTREAD, Cost, alone, best, command, duration, elsewhere, megabytes
 
-_TEST_SCANS, _SCANS_A_PIECE = 5_000, 10_000
+_BATCHES, _SCANS_A_PIECE = (5_000, 100_000), 10_000
+_SINGLES = 1000
 _RUNS, _FIT_AGAIN_WITHIN_S = 3, 10.0
 _PEAK_BYTES = 8e9
 
@@ -39,7 +40,7 @@ class Campus(NamedTuple):
 class Figures(NamedTuple):
     map_path: Path
     fit: Cost
-    batch_s: float
+    batches_s: list[float]
     single_s: float
 
 
@@ -47,7 +48,8 @@ def run(inputs: Inputs) -> None:
     few, many, most = map(inputs.scaled, (2_000, 20_000, 200_000))
     floor = [Campus(1, 1, scans) for scans in (few, many, most)]
     narrow, thin, whole = Campus(1, 5, many), Campus(10, 5, few), Campus(10, 5, many)
-    columns = ["`fit`", "Map file", "Load", "`locate`, a scan of a batch", "One scan", "Error in m (in the radius)"]
+    batches = [f"A scan of a batch of {inputs.scaled(size):,}" for size in _BATCHES]
+    columns = ["`fit`", "Map file", "Load", *batches, "One scan", "Error in m (in the radius)"]
     print_head("Simulated campus", columns)
     of = {campus: measured(campus, inputs) for campus in (*floor, narrow, thin, whole)}
 
@@ -56,7 +58,8 @@ def run(inputs: Inputs) -> None:
         print_times(f"`fit`: {more}, against {less}", of[more].fit.seconds, of[less].fit.seconds, at_most(12))
     peak_bytes = max(figures.fit.peak_bytes for figures in of.values())
     print_bar("`fit`: the highest peak", megabytes(peak_bytes), megabytes(_PEAK_BYTES), peak_bytes < _PEAK_BYTES)
-    print_times("A scan of a batch: 50 floors, against 5", of[whole].batch_s, of[narrow].batch_s, at_most(1.5))
+    for batch, whole_s, narrow_s in zip(batches, of[whole].batches_s, of[narrow].batches_s, strict=True):
+        print_times(f"{batch}: 50 floors, against 5", whole_s, narrow_s, at_most(1.5))
     print_times("One scan: 50 floors, against 5", of[whole].single_s, of[narrow].single_s, at_most(1.5))
 
     # On the smaller map, so that the map's memory does not hide the file's.
@@ -68,19 +71,15 @@ def run(inputs: Inputs) -> None:
 
 def measured(campus: Campus, inputs: Inputs) -> Figures:
     map_path, fit = fitted(survey_of(campus, inputs), _RUNS, _FIT_AGAIN_WITHIN_S)
-    test = campus._replace(scans_per_floor=inputs.scaled(_TEST_SCANS // (campus.buildings * campus.floors))).simulated(
-        1
-    )
-    load_s, radio_map, singles = (
-        best(calls.load(map_path), _RUNS).seconds,
-        RadioMap.load(map_path),
-        phones.singles(test),
-    )
-    batch_s = best(partial(locate, radio_map, test), _RUNS).seconds / len(test)
+    load_s, radio_map = best(calls.load(map_path), _RUNS).seconds, RadioMap.load(map_path)
+    floors = campus.buildings * campus.floors
+    tests = [campus._replace(scans_per_floor=inputs.scaled(size // floors)).simulated(seed=1) for size in _BATCHES]
+    batches_s = [best(partial(locate, radio_map, test), _RUNS).seconds / len(test) for test in tests]
+    singles = phones.singles(tests[0], _SINGLES)
     single_s = best(lambda: [locate(radio_map, scan) for scan in singles], _RUNS).seconds / len(singles)
-    times, error = map(duration, (load_s, batch_s, single_s)), error_cell(evaluate(radio_map, test))
+    times, error = map(duration, (load_s, *batches_s, single_s)), error_cell(evaluate(radio_map, tests[0]))
     print_row(str(campus), [str(fit), megabytes(map_path.stat().st_size), *times, error])
-    return Figures(map_path, fit, batch_s, single_s)
+    return Figures(map_path, fit, batches_s, single_s)
 
 
 def survey_of(campus: Campus, inputs: Inputs) -> Path:

@@ -9,6 +9,7 @@ import numpy as np
 from radiotread.core.arrays import Floats, Ints
 from radiotread.core.readings import Readings
 
+TILE_CELLS = 96
 FAINT_DBM = -92.0  # what an emitter is expected to read where it is hardly ever heard
 _SILENT_DBM = -105.0
 
@@ -55,16 +56,15 @@ class Features:
         return cls(readings, fresh, pattern / readings.spread(length), length)
 
     @cached_property
-    def level(self) -> Floats:
-        return self.freshness * (self.readings.rss_dbm - FAINT_DBM)
+    def columns(self) -> Floats:
+        """For each reading: its pattern, its freshness, and its level times that."""
+        return np.array([self.pattern, self.freshness, self.freshness * (self.readings.rss_dbm - FAINT_DBM)])
 
     @cached_property
     def totals(self) -> Floats:
         """For each scan: 1 / pattern_length, and the sums of freshness and level."""
-        starts = self.readings.offsets[:-1]
-        return np.array(
-            [1 / self.pattern_length, *(np.add.reduceat(each, starts) for each in (self.freshness, self.level))]
-        )
+        sums = np.add.reduceat(self.columns[1:], self.readings.offsets[:-1], 1)
+        return np.concatenate([1 / self.pattern_length[None], sums])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,21 +1,18 @@
 """The default model: signal fields on a grid, searched coarse to fine."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, members, ranges
+from radiotread.core.arrays import Floats, Ints
 from radiotread.core.model import Estimates
 from radiotread.core.readings import Readings
-from radiotread.models.cues import FAINT_DBM, Blend, Features, Tile
+from radiotread.models.cues import FAINT_DBM, TILE_CELLS, Blend, Features, Tile
 from radiotread.models.outlines import Outlines
-from radiotread.models.scorer import Scorer
+from radiotread.models.scorer import IMPOSSIBLE, Scorer
 
-TILE_CELLS = 96
-IMPOSSIBLE = -1e9
 _RIVAL_SHARE = 0.8  # a tile is searched if its outline scores this share of the best
 _ODD_GAIN_DB = 9.0
 _BATCH = 4096
@@ -72,21 +69,23 @@ class Fields:
 
     def scores_by_cue(self, readings: Readings) -> Scores:
         """With `cells` for each cue at a weight of 1, along a first axis."""
-        units, emitters = np.eye(len(self.blend), dtype=np.float32), len(self.emphasis)
-        return self._search(readings, _RIVAL_SHARE, len(units), lambda tile: Scorer(self.tiles[tile], units, emitters))
+        units = np.eye(len(self.blend), dtype=np.float32)
+        return self._search(readings, _RIVAL_SHARE, Scorer(self.tiles, units, len(self.emphasis)))
 
     def _scores_as_read(self, readings: Readings, share: float) -> Scores:
-        tiles, cells, match, gain_db = self._search(readings, share, 1, self._scorer)
+        tiles, cells, match, gain_db = self._search(readings, share, self._scorer)
         return Scores(tiles, cells[0], match, gain_db)
 
-    def _search(self, readings: Readings, share: float, blends: int, scorer: Callable[[int], Scorer]) -> Scores:
+    def _search(self, readings: Readings, share: float, scorer: Scorer) -> Scores:
         features = Features.of(readings, self.emphasis, self.memory_ms)
         tiles, bounds = self._outlines.shortlist(features)
-        cells = np.full((blends, *tiles.shape, TILE_CELLS), IMPOSSIBLE, np.float32)
+        row, rank = (bounds >= share * bounds[:, :1]).nonzero()
+        order = tiles[row, rank].argsort(kind="stable")
+        visit = row, rank = row[order], rank[order]
+        scored = scorer.scored(features, row, tiles[visit])
+        cells = np.full((scored.cells.shape[1], *tiles.shape, TILE_CELLS), IMPOSSIBLE, np.float32)
         best = np.full((*tiles.shape, 3), IMPOSSIBLE, np.float32)
-        for tile, rows, ranks, picked in _visits(readings, tiles, bounds >= share * bounds[:, :1]):
-            found, best[rows, ranks] = scorer(tile).scored(features, rows, picked)
-            cells[:, rows, ranks, : found.shape[2]] = found.swapaxes(0, 1)
+        cells[:, row, rank], best[visit] = scored.cells.swapaxes(0, 1), scored.best
         _, match, gain_db = best[np.arange(len(best)), best[..., 0].argmax(1)].T
         return Scores(tiles, cells, match, gain_db)
 
@@ -141,26 +140,5 @@ class Fields:
         return moments
 
     @cached_property
-    def _scorers(self) -> dict[int, Scorer]:
-        return {}
-
-    def _scorer(self, tile: int) -> Scorer:
-        """Made on first use, so that a process that locates one scan prepares only the tiles it needs."""
-        if tile not in self._scorers:
-            self._scorers[tile] = Scorer(self.tiles[tile], np.array([self.blend], np.float32), len(self.emphasis))
-        return self._scorers[tile]
-
-
-def _visits(
-    readings: Readings, tiles: Ints, searched: Bools
-) -> Iterator[tuple[int, Ints | slice, Ints | int, Ints | slice]]:
-    """Each searched tile, the scans that search it, its rank for them, and their readings."""
-    row, rank = searched.nonzero()
-    tile = tiles[row, rank]
-    if len(readings) == 1:  # nothing to sort or gather
-        for number, place in zip(tile.tolist(), rank.tolist(), strict=True):
-            yield number, slice(None), place, slice(None)
-        return
-    for visits in members(tile):
-        rows = row[visits]
-        yield int(tile[visits[0]]), rows, rank[visits], ranges(readings.offsets[rows], readings.counts[rows])
+    def _scorer(self) -> Scorer:
+        return Scorer(self.tiles, np.array([self.blend], np.float32), len(self.emphasis))

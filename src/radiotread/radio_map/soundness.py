@@ -9,6 +9,7 @@ import shapely
 
 from radiotread.core.arrays import Floats, Ints
 from radiotread.core.model import Model
+from radiotread.models.cues import TILE_CELLS
 
 _LARGEST = 1e15
 _FLOORS = 10_000
@@ -125,8 +126,6 @@ def _rules(part: Any) -> Iterator[Any]:
             yield abs(part.floor) <= _FLOORS and len(part.xy) and part.energy.min() > 0
             yield _within(part.presence, 0, 1000)
         case "Fields":
-            from radiotread.models.fields import TILE_CELLS
-
             yield len(part.tiles) == part.outline.shape[1] > 0 and max(len(t.xy) for t in part.tiles) <= TILE_CELLS
             yield _indexes(np.concatenate([tile.emitters for tile in part.tiles]), len(part.emphasis))
             yield part.memory_ms >= 1 and 0.1 <= part.step_m <= 100

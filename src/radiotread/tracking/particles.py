@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from radiotread.core.arrays import Floats, Ints
-from radiotread.models.fields import TILE_CELLS
+from radiotread.models.cues import TILE_CELLS
 from radiotread.tracking.events import Event, Sighting, Stride
 from radiotread.tracking.world import World
 

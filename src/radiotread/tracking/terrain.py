@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 
 from radiotread.core.arrays import Floats, Ints
 from radiotread.core.venue import Floor
-from radiotread.models.fields import TILE_CELLS, Fields
+from radiotread.models.cues import TILE_CELLS
+from radiotread.models.fields import Fields
 from radiotread.radio_map import RadioMap
 
 _PAGE_BITS = 5

@@ -12,7 +12,8 @@ from radiotread.core.calibration import Calibration
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.gait import Gait
 from radiotread.core.readings import Readings
-from radiotread.models.fields import TILE_CELLS, Fields
+from radiotread.models.cues import TILE_CELLS
+from radiotread.models.fields import Fields
 from radiotread.radio_map import RadioMap
 from radiotread.tracking.terrain import Terrain
 

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, codes, distinct, firsts, members, offsets_of
-from radiotread.models.fields import TILE_CELLS, Fields
+from radiotread.models.cues import TILE_CELLS
+from radiotread.models.fields import Fields
 
 _STEPS_M = (0.5, 1.0, 2.0)
 _FEW_CELLS = 1500  # a small venue can afford a finer grid

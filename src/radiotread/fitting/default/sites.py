@@ -34,8 +34,7 @@ class Sites:
             ends = offsets_of(np.bincount(site[piece] - site[piece[0]])).astype(np.int32)
             mean = sparse.csr_array((share[piece].astype(np.float32), np.arange(len(piece), dtype=np.int32), ends))
             features = Features.of(evidence.readings[rows[piece]], emphasis, settings.memory_ms)
-            columns = features.pattern, features.freshness, features.level
-            parts.append([mean @ features.readings.matrix(values, evidence.emitters) for values in columns])
+            parts.append([mean @ features.readings.matrix(values, evidence.emitters) for values in features.columns])
         tables = tuple(sparse.vstack(part, "csr") for part in zip(*parts, strict=True))
         # Part of the noise belongs to the spot itself, and no number of samples averages it away.
         return cls(np.add.reduceat(share[:, None] * points, starts), settings.noise * (0.1 + 0.9 / weight), tables)
