@@ -4,7 +4,8 @@ That holds if no scan has rows in two batches, and if what the readers infer is 
 until the last batch is read, so no batch may be used before then.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -20,10 +21,10 @@ from radiotread.formats.table import Table
 _SCATTERED = "the rows of a scan lie far apart: sort a file this large by scan"
 
 
-def table_batches(blocks: Iterable[tuple[Table, bool]], context: Context) -> Iterator[Scans]:
-    ledger, rest, seen = _Ledger(context), None, np.zeros(0, np.uint64)
-    for block, last in blocks:
-        table = replace(block.after(rest) if rest else block, context=ledger.context)
+def table_batches(blocks: Iterator[tuple[Table, bool]]) -> Iterator[Scans]:
+    ledger, rest, seen = _Ledger(), None, np.zeros(0, np.uint64)
+    for block, last in _ahead(blocks):
+        table = replace(block.after(rest) if rest else block, context=ledger.numbering(block.context))
         scans, rows, keys = table_batch(table, last=last)
         rest = table[rows:]
         if rest.cells.height * rest.cells.width > limits.BATCH_BYTES:
@@ -33,28 +34,37 @@ def table_batches(blocks: Iterable[tuple[Table, bool]], context: Context) -> Ite
             seen = np.sort(np.append(seen, keys.hash_rows().unique().sort().to_numpy()), kind="stable")
             if (seen[1:] == seen[:-1]).any():
                 raise RadiotreadError(_SCATTERED)
-        yield ledger.entered(scans)
+        yield ledger.entered(scans, table.context)
 
 
-def json_batches(blocks: Iterable[tuple[bytes, bool]], context: Context) -> Iterator[Scans]:
-    ledger = _Ledger(context)
-    for text, _ in blocks:
-        yield ledger.entered(read_json(text, ledger.context))
+def json_batches(blocks: Iterator[tuple[bytes, Context, bool]]) -> Iterator[Scans]:
+    ledger = _Ledger()
+    for text, context, _ in blocks:
+        yield ledger.entered(read_json(text, ledger.numbering(context)), context)
 
 
 class _Ledger:
     """What a batch must know of those before it."""
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
+    def __init__(self) -> None:
+        self._scans = 0
         self._choices: dict[str, object] = {}
 
-    def entered(self, scans: Scans) -> Scans:
-        """Check a batch against the others, and make the context ready for the next."""
-        for topic, choice in self.context.choices.items():
+    def numbering(self, context: Context) -> Context:
+        return replace(context, scans_before=self._scans)
+
+    def entered(self, scans: Scans, context: Context) -> Scans:
+        for topic, choice in context.choices.items():
             if self._choices.setdefault(topic, choice) != choice:
                 raise RadiotreadError(f"parts of this large file differ in {topic}")
-        self.context.choices.clear()
-        self.context.skipped.clear()
-        self.context = replace(self.context, scans_before=self.context.scans_before + len(scans))
+        self._scans += len(scans)
         return scans
+
+
+def _ahead(blocks: Iterator[tuple[Table, bool]]) -> Iterator[tuple[Table, bool]]:
+    """Each block is parsed while the one before it is made into scans."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(lambda: next(blocks, None))
+        while block := coming.result():
+            coming = pool.submit(lambda: next(blocks, None))
+            yield block

@@ -1,4 +1,4 @@
-"""A large file, cut into blocks of about equal size. Each comes with whether it is the last."""
+"""A large file, cut into blocks of about equal size. Each has a context of its own, and says if it is the last."""
 
 from collections.abc import Iterator
 from math import ceil
@@ -26,21 +26,21 @@ def parquet_blocks(frame: pl.LazyFrame, context: Context) -> Iterator[tuple[Tabl
     rows, width = shape(frame)
     size = ceil(rows / ceil(rows * width * CELL_BYTES / limits.BATCH_BYTES))
     for start in range(0, rows, size):
-        yield Table.of(frame.slice(start, size), context), start + size >= rows
+        yield Table.of(frame.slice(start, size), context.fresh()), start + size >= rows
 
 
 def delimited_blocks(path: Path, context: Context) -> Iterator[tuple[Table, bool]]:
     parser = None
-    for text, last in _lines(path, limits.BATCH_BYTES, context, quoted=True):
+    for text, own, last in _lines(path, limits.BATCH_BYTES, context, quoted=True):
         parser = parser or Parser.under_header(text, context)
-        yield parser.table(text, last), last
+        yield parser.table(text, own, last), last
 
 
-def json_blocks(path: Path, context: Context) -> Iterator[tuple[bytes, bool]]:
+def json_blocks(path: Path, context: Context) -> Iterator[tuple[bytes, Context, bool]]:
     return _lines(path, limits.BATCH_BYTES // _JSON_GROWTH, context, quoted=False)
 
 
-def _lines(path: Path, most: int, context: Context, *, quoted: bool) -> Iterator[tuple[bytes, bool]]:
+def _lines(path: Path, most: int, context: Context, *, quoted: bool) -> Iterator[tuple[bytes, Context, bool]]:
     """Whole lines, as UTF-8. If cells may be `quoted`, a line break within quotes ends no block."""
     size, start = path.stat().st_size, 0
     with path.open("rb") as file:
@@ -59,4 +59,5 @@ def _lines(path: Path, most: int, context: Context, *, quoted: bool) -> Iterator
             start = file.tell()
             if start < size and (unclosed or not lines[-1].endswith(b"\n")):
                 raise RadiotreadError(f"a line or a quoted cell before byte {start:,} does not end")
-            yield utf8(b"".join(lines), context), start >= size
+            own = context.fresh()
+            yield utf8(b"".join(lines), own), own, start >= size

@@ -36,7 +36,7 @@ _REMARK = r"(?i)^(#[^\t]*(\t[^\t\d]*)*|```\s*|(total|sum)\t.*|([(\[]?(dbm?|ms?|s
 
 def delimited(text: bytes, context: Context) -> Table:
     """From all of a file, as UTF-8."""
-    return Parser.under_header(text, context).table(text)
+    return Parser.under_header(text, context).table(text, context)
 
 
 class Parser:
@@ -44,7 +44,7 @@ class Parser:
 
     def __init__(self, start: bytes, separator: str, written: Sequence[str], context: Context, above: int = 0) -> None:
         """`written` names the columns, and `above` counts the lines before the first row."""
-        self._separator, self._context, self._above, self._rows = separator, context, above, 0
+        self._separator, self._above, self._rows = separator, above, 0
         self._headers = named(written, context)
         sample = start[:_SAMPLE_BYTES]
         self._decimal_comma = bool(re.search(_DECIMAL_COMMA.get(separator, _QUOTED_DECIMAL_COMMA), sample))
@@ -63,7 +63,7 @@ class Parser:
         context.note("format", f"table separated by {_SEPARATORS[separator]}, with its header on line {line + 1}")
         return cls(start, separator, written, context, above=line + 1)
 
-    def table(self, text: bytes, last: bool = True) -> Table:
+    def table(self, text: bytes, context: Context, last: bool = True) -> Table:
         """The rows of the file's next lines."""
         first = not self._rows
         # Where every column is an emitter, a blank row is a scan that heard nothing.
@@ -76,8 +76,8 @@ class Parser:
             )
         self._rows += len(cells)
         cells = cells.drop("beyond")
-        cells = cells if bare else self._without_filler(cells, first, last)
-        return Table(cells, self._headers, self._context, self._decimal_comma)
+        cells = cells if bare else self._without_filler(cells, context, first, last)
+        return Table(cells, self._headers, context, self._decimal_comma)
 
     def _cells(self, text: bytes, skip_lines: int) -> pl.DataFrame:
         # Short rows are filled out, so bytes do not bound cells. The start of the text gives an estimate of its rows,
@@ -94,7 +94,7 @@ class Parser:
         limits.check(len(cells) * width, limits.CELLS, "cells")
         return cells
 
-    def _without_filler(self, cells: pl.DataFrame, first: bool, last: bool) -> pl.DataFrame:
+    def _without_filler(self, cells: pl.DataFrame, context: Context, first: bool, last: bool) -> pl.DataFrame:
         """Without empty rows, comments, a row of units or of totals, and the header's repeats in joined files."""
         name, header = next(iter(self._headers.items()))
         odd, opening = pl.col(name).is_null(), pl.col(name).cast(pl.String)
@@ -112,7 +112,7 @@ class Parser:
         remark = ~empty & (repeat | lines.str.contains(_REMARK))
         if not (empty | remark).any():
             return cells
-        self._context.skip("comment, units, totals or repeated header", remark.sum())
+        context.skip("comment, units, totals or repeated header", remark.sum())
         suspect[suspect] = (empty | remark).to_numpy()
         return cells.filter(~suspect)
 

@@ -131,4 +131,5 @@ def _headerless(text: bytes, names: tuple[str, ...] | None, context: Context) ->
     if names and width > len(names):
         raise RadiotreadError(f"it has {width} columns, where {', '.join(names)} were expected")
     written = numbered_emitters(width) if names is None else names[:width]
-    return Parser(text, separator, written, Context(skipped=context.skipped)).table(text)
+    own = Context(skipped=context.skipped)
+    return Parser(text, separator, written, own).table(text, own)

@@ -70,12 +70,12 @@ def in_batches(path: Path, context: Context, *, gathering: bool) -> Iterator[Sca
             return None
         if gathering:  # A small file can hold any number of blank cells, which take time though they take no room.
             limits.check(cells, 10 * limits.CELLS, "cells")
-        return table_batches(blocks.parquet_blocks(frame, context), context)
+        return table_batches(blocks.parquet_blocks(frame, context))
     if path.stat().st_size <= limits.BATCH_BYTES or head.startswith((files.ZIP, files.GZIP)) or b"\0" in head:
         return None
     if dumps.has_scan_a_line(head):
-        return json_batches(blocks.json_blocks(path, context), context)
-    return None if _reader(head, path) else table_batches(blocks.delimited_blocks(path, context), context)
+        return json_batches(blocks.json_blocks(path, context))
+    return None if _reader(head, path) else table_batches(blocks.delimited_blocks(path, context))
 
 
 def parsed_table(data: bytes, context: Context) -> Table:
