@@ -17,7 +17,8 @@ with atheris.instrument_imports(include=["radiotread"]):
     import radiotread.formats.venues.sources  # noqa: F401 - imported late otherwise, and so not instrumented
     from radiotread.core import limits
     from radiotread.core.errors import RadiotreadError
-    from radiotread.formats import read, read_venue, read_walks
+    from radiotread.core.scans import Scans
+    from radiotread.formats import read, read_batches, read_venue, read_walks
 
 MAC, T = "aa:00:00:00:00:01", 1_600_000_000_000
 SQUARE = '"geometry":{"type":"Polygon","coordinates":[[[0,0],[0.001,0],[0.001,0.001],[0,0]]]}'
@@ -46,7 +47,7 @@ def batches(path):
 
     whole = read(path)
     with patch.object(limits, "BATCH_BYTES", 100):
-        assert known(read(path)) == known(whole)
+        assert known(Scans.join(list(read_batches(path)))) == known(whole)
 
 
 def walks(*sources, **companions):

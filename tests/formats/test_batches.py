@@ -131,7 +131,7 @@ def test_a_file_that_can_be_read_neither_way_is_refused_before_any_batch(name, s
 )
 def test_faults_far_down_are_named(content, cause, saved, too_large):
     with pytest.raises(RadiotreadError, match=cause):
-        read(saved(content))
+        read_batches(saved(content))
 
 
 def test_limits_apply_to_what_is_held_at_once(saved, too_large, monkeypatch):

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -34,9 +35,9 @@ _READING = re.compile(r'(^|[:,;\t|])[ "]*([-\u2212]\d+(\.\d+)?|\(\d+(\.\d+)?\))[
 _REMARK = r"(?i)^(#[^\t]*(\t[^\t\d]*)*|```\s*|(total|sum)\t.*|([(\[]?(dbm?|ms?|s|deg|°|m/s|-)[)\]]?|\s)+)$"
 
 
-def delimited(text: bytes, context: Context) -> Table:
-    """From all of a file, as UTF-8."""
-    return Parser.under_header(text, context).table(text, context)
+def delimited(text: bytes, context: Context, whole: Path | None = None) -> Table:
+    """From UTF-8 text, which need only be the start of a file if the `whole` is given."""
+    return Parser.under_header(text, context).table(whole or text, context)
 
 
 class Parser:
@@ -46,6 +47,7 @@ class Parser:
         """`written` names the columns, and `above` counts the lines before the first row."""
         self._separator, self._above, self._rows = separator, above, 0
         self._headers = named(written, context)
+        self._lines_a_byte = start.count(b"\n", 0, _COUNTED_BYTES) / max(1, min(len(start), _COUNTED_BYTES))
         sample = start[:_SAMPLE_BYTES]
         self._decimal_comma = bool(re.search(_DECIMAL_COMMA.get(separator, _QUOTED_DECIMAL_COMMA), sample))
         self._as_text: dict[str, Any] = dict.fromkeys([*self._headers, "beyond"], pl.String)
@@ -63,12 +65,14 @@ class Parser:
         context.note("format", f"table separated by {_SEPARATORS[separator]}, with its header on line {line + 1}")
         return cls(start, separator, written, context, above=line + 1)
 
-    def table(self, text: bytes, context: Context, last: bool = True) -> Table:
+    def table(self, text: bytes | Path, context: Context, last: bool = True) -> Table:
         """The rows of the file's next lines."""
         first = not self._rows
         # Where every column is an emitter, a blank row is a scan that heard nothing.
         bare = all(map(str.isdigit, self._headers))
-        cells = self._cells(text.rstrip(b"\r\n") + b"\n" if bare and last else text, self._above * first)
+        if bare and last:
+            text = (text.read_bytes() if isinstance(text, Path) else text).rstrip(b"\r\n") + b"\n"
+        cells = self._cells(text, self._above * first)
         if cells["beyond"].null_count() < len(cells) and len(long := np.flatnonzero(texts(cells["beyond"]))):
             raise RadiotreadError(
                 f"line {self._above + self._rows + long[0] + 1} has more cells than the header: "
@@ -79,12 +83,13 @@ class Parser:
         cells = cells if bare else self._without_filler(cells, context, first, last)
         return Table(cells, self._headers, context, self._decimal_comma)
 
-    def _cells(self, text: bytes, skip_lines: int) -> pl.DataFrame:
-        # Short rows are filled out, so bytes do not bound cells. The start of the text gives an estimate of its rows,
+    def _cells(self, text: bytes | Path, skip_lines: int) -> pl.DataFrame:
+        # Short rows are filled out, so bytes do not bound cells. The start of the file gives an estimate of its rows,
         # and the parser stops at the limit in case that is low.
         width = len(self._headers)
-        rows = text.count(b"\n", 0, _COUNTED_BYTES) * max(1, len(text) // _COUNTED_BYTES)
-        limits.check(rows * width, limits.CELLS, "cells")
+        size = text.stat().st_size if isinstance(text, Path) else len(text)
+        rows = self._lines_a_byte * size
+        limits.check(int(rows) * width, limits.CELLS, "cells")
         parse = partial(split, text, self._separator, skip_lines=skip_lines, n_rows=limits.CELLS // width + 1)
         typed = {} if self._decimal_comma else {name: _dtype(name, header) for name, header in self._headers.items()}
         try:  # Numbers parse fastest in place, but then one that is oddly written stops the parser.
@@ -117,10 +122,11 @@ class Parser:
         return cells.filter(~suspect)
 
 
-def split(text: bytes, separator: str, schema: Mapping[str, Any], **options: Any) -> pl.DataFrame:
+def split(text: bytes | Path, separator: str, schema: Mapping[str, Any], **options: Any) -> pl.DataFrame:
     """Lines as rows. Cells that a line lacks are null, and those past the schema's are dropped."""
     return pl.read_csv(
-        text,
+        text.absolute() if isinstance(text, Path) else text,
+        glob=False,
         has_header=False,
         separator=separator,
         schema=schema,

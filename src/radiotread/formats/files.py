@@ -12,6 +12,8 @@ from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
 from radiotread.formats.context import Context, Unrecognised
@@ -21,6 +23,7 @@ PATH_TYPES = (str, PathLike)
 
 ZIP, GZIP, PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"PAR1"
 JSON = re.compile(rb"\A(?:(?://|#|```).*\n|\s)*+(\[\s*)?\{")  # even after a comment, so that the error says so
+_HEAD_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 24
 # zipfile raises RuntimeError for a password or an unknown method, and ValueError for a damaged name or offset.
 _DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
@@ -51,6 +54,15 @@ def contents(path: Path) -> bytes:
             return packed.read()
     except _DAMAGED as error:
         raise RadiotreadError(f"the gzip file is damaged or cut short ({error})") from None
+
+
+def plain_head(path: Path) -> bytes | None:
+    """The start of a large ASCII file, which needs no decoding and so no copy in memory. None for any other."""
+    if not _HEAD_BYTES < path.stat().st_size <= limits.FILE_BYTES:
+        return None
+    data = np.memmap(path, mode="r")
+    head = data[:_HEAD_BYTES].tobytes()
+    return head if head.isascii() and b"\0" not in head and head.count(b"\n") > 100 and data.max() < 128 else None
 
 
 def unzipped(data: bytes, wanted: Callable[[PurePosixPath], object]) -> dict[str, bytes]:

@@ -27,6 +27,7 @@ _AUXILIARY = re.compile(
     r"|.*\.(geojson|png|jpe?g|gif|svg|pdf|md|html|radiomap)"
 )
 _HEAD_BYTES = 16_384
+_FASTER_WHOLE = 8  # batches of text cost a third more time, which a few are not worth if all scans are kept anyway
 
 
 def is_auxiliary(path: Path) -> bool:
@@ -48,6 +49,8 @@ def recognised(path: Path, context: Context, motion: bool) -> Scans | Recording:
         wanted = [file for file in (path, *sorted(sensors)) if sensor_logger.FILES.fullmatch(file.name.lower())]
         export = {file.name.lower(): files.contents(file) for file in wanted}
         return sensor_logger.read_export(export, path.absolute().parent.name, context)
+    if (head := files.plain_head(path)) and _reader(head, path) is None:
+        return table_scans(delimited(head, context, whole=path))
     data = files.contents(path)
     if data.startswith(files.ZIP) and (export := files.unzipped(data, lambda p: sensor_logger.FILES.fullmatch(p.name))):
         return sensor_logger.read_export(export, path.stem, context)
@@ -59,7 +62,10 @@ def recognised(path: Path, context: Context, motion: bool) -> Scans | Recording:
 
 
 def in_batches(path: Path, context: Context, *, gathering: bool) -> Iterator[Scans] | None:
-    """The scans of a large file. None if it is small, or of a kind that can only be read whole."""
+    """The scans of a large file. None if it is small, or of a kind that can only be read whole.
+
+    `gathering` says that all batches will be held at once.
+    """
     if not path.is_file():
         return None
     with path.open("rb") as file:
@@ -71,7 +77,8 @@ def in_batches(path: Path, context: Context, *, gathering: bool) -> Iterator[Sca
         if gathering:  # A small file can hold any number of blank cells, which take time though they take no room.
             limits.check(cells, 10 * limits.CELLS, "cells")
         return table_batches(blocks.parquet_blocks(frame, context))
-    if path.stat().st_size <= limits.BATCH_BYTES or head.startswith((files.ZIP, files.GZIP)) or b"\0" in head:
+    small = limits.BATCH_BYTES * (_FASTER_WHOLE if gathering else 1)
+    if path.stat().st_size <= small or head.startswith((files.ZIP, files.GZIP)) or b"\0" in head:
         return None
     if dumps.has_scan_a_line(head):
         return json_batches(blocks.json_blocks(path, context))
