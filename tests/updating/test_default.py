@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 
 from radiotread import RadioMap, Scans, Series, fit, locate, simulation, update
+from radiotread.updating import default
+from radiotread.updating.default.kinship import Kinship
+from radiotread.updating.default.memory import memory_of
+from radiotread.updating.report import Batch
 
 PHONES = [simulation.Phone(name, gain_db, rate_hz=25) for name, gain_db in (("a", 0), ("b", -3), ("c", 3))]
 
@@ -200,3 +204,36 @@ def test_an_ignored_emitter_stays_ignored(office, tmp_path):
     radio_map = update(RadioMap.load(tmp_path / "map"), crowd(office.building, range(8))).radio_map
     assert radio_map.memory is not None
     assert name not in radio_map.layers[0].emitters
+
+
+def test_emitters_that_were_off_for_most_of_the_time_stay_on_the_map_as_they_were(office):
+    scans = Scans.join([walk.scans for walk in crowd(office.building, range(30))])
+    off = np.arange(len(scans.emitters)) % 5 == 0
+    silenced = off[scans.readings.emitter] & (scans.readings.row > 0.12 * len(scans))
+    radio_map, report = update(office.radio_map, replace(scans, readings=scans.readings.where(~silenced)))
+    assert len((named(report, "gone") | named(report, "moved")) & set(scans.emitters[off])) <= 1
+    assert office.error_m(radio_map) < 1.05 * office.error_m(office.radio_map)
+
+
+def test_a_survey_made_standing_in_one_session_recognises_another_day(office):
+    building, rng = office.building, np.random.default_rng(0)
+    spots = simulation.survey(building, 150, walkable=True)
+    survey = spots[np.arange(len(spots)).repeat(20)]  # a spot's fading stays the same throughout a session
+    noisy = survey.readings.rss_dbm + rng.normal(0, 0.3, len(survey.readings.rss_dbm)).astype(np.float32)
+    survey = replace(survey, readings=replace(survey.readings, rss_dbm=noisy), time_ms=3000.0 * np.arange(len(survey)))
+    scans = unlabelled(simulation.scans_at(building, spots.xy.repeat(4, 0), spots.floor.repeat(4), seed=9))
+    radio_map = fit(survey)
+    old, pooled = default._pooled(radio_map, Batch(scans, []), memory_of(radio_map))
+    assert Kinship.of(radio_map.layers[0], old, pooled, np.ones(len(old.scans.emitters), bool)).familiar.mean() > 0.7
+
+
+def test_a_new_emitter_waits_until_the_ground_around_it_is_walked(office):
+    name = office.survey.emitters[3]
+    radio_map = fit(office.survey.with_emitters(office.survey.emitters != name))
+    walks = crowd(office.building, range(30))
+    few = [
+        walk for walk in crowd(office.building, range(12), 12) if walk.scans.hearing(walk.scans.emitters == name).any()
+    ]
+    report = update(radio_map, few[:2]).report
+    assert (named(report, "new"), len(report.notes)) == (set(), 1)
+    assert name in update(radio_map, walks).radio_map.layers[0].index

@@ -55,7 +55,7 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
 
     log.info("Learning")
     refuse_outvoted(radio_map.layers[0], crowd, at, suspected)
-    change = changes(radio_map.layers, old.scans, crowd, at, suspected)
+    change = changes(radio_map.layers, old, crowd, at, suspected)
     report, news = told(old, crowd, at, change)
     if not crowd.open.any():
         return Update(radio_map, report)

@@ -13,11 +13,13 @@ from radiotread.fitting.screening import travelling
 from radiotread.locating import known_readings
 from radiotread.models.fields import Fields
 from radiotread.radio_map import Layer, Samples
+from radiotread.updating.default.coverage import covered
 from radiotread.updating.default.crowd import Crowd
 from radiotread.updating.default.growing import Grown
 from radiotread.updating.default.layers import rebuilt
 from radiotread.updating.default.tally import Pairs, Tally, hearers
 
+STALE_SHARE = 0.15  # of the readings
 _ROUNDS = 4
 _MOST_SCANS = 6000
 _DISSENT = 0.1  # of a device's emitters
@@ -45,6 +47,7 @@ class Suspicion:
 @dataclass(frozen=True, eq=False)
 class Changes:
     new: Bools
+    waiting: Bools  # new as well, but not yet to be learnt
     gone: Bools
     moved: Bools
     doubted: Bools  # not shown to have changed, but safer learnt afresh
@@ -80,8 +83,9 @@ def suspicion(layers: Sequence[Layer], old: Samples, crowd: Crowd) -> Suspicion:
     return found
 
 
-def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspected: Suspicion) -> Changes:
+def changes(layers: Sequence[Layer], samples: Samples, crowd: Crowd, at: Grown, suspected: Suspicion) -> Changes:
     """The verdicts: what most devices, and more than one voter, saw from ground that the survey knows."""
+    old = samples.scans
     size, scans = len(old.emitters), replace(crowd.scans, xy=at.labels.xy)[crowd.open]
     new = ~suspected.known & np.isin(old.bluetooth, [layer.bluetooth for layer in layers])
     # Every labelled scan is a voter.
@@ -90,8 +94,8 @@ def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspec
     new &= heard_by > 1
     if new.any():
         new &= ~travelling(scans)
-    gone, moved, doubted = np.zeros((3, size), bool)
-    found = Changes(new, gone, moved, doubted, np.zeros(size))
+    waiting, gone, moved, doubted = np.zeros((4, size), bool)
+    found = Changes(new, waiting, gone, moved, doubted, np.zeros(size))
     hearings = np.bincount(scans.readings.emitter, minlength=size)
     for layer in layers:
         own = old.numbered_by(layer.index) >= 0
@@ -106,14 +110,20 @@ def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, at: Grown, suspec
         # One phone's silence may be a band that it cannot hear, unless it has heard the emitter before.
         misses = (tally.met < _MISSING * tally.expected) & (tally.expected >= _PROOF)
         silent &= (misses.sum(0) > 1) | (misses & _heard_before(old, crowd.scans)).any(0)
-        moved = astray | (silent & (hearings - tally.met.sum(0) > _PROOF))
+        fitful = _fitful(tally)
+        moved = (astray | (silent & (hearings - tally.met.sum(0) > _PROOF))) & ~fitful
         judged = (tally.heard >= _PROOF).any(0)
         if (moved & judged).sum() > _UPHEAVAL * judged.sum():
-            found.doubted[own] = (~suspected.stable & ~silent & ~louder & (heard_by > 1))[own]
+            found.doubted[own] = (~suspected.stable & ~fitful & ~silent & ~louder & (heard_by > 1))[own]
         able = tally.met >= 2 * _PROOF
         power_db = (tally.excess_db * able).sum(0) / np.maximum(able.sum(0), 1) * (louder & ~moved & ~silent)
-        found.gone[own], found.moved[own], found.power_db[own] = (silent & ~moved)[own], moved[own], power_db[own]
-    return found
+        gone = silent & ~moved & ~fitful
+        found.gone[own], found.moved[own], found.power_db[own] = gone[own], moved[own], power_db[own]
+    # Where much has changed, emitters that are poorly mapped are better than none.
+    if not new.any() or found.fresh[scans.readings.emitter].mean() > STALE_SHARE:
+        return found
+    learnt = new & covered(samples, crowd, at)
+    return replace(found, new=learnt, waiting=new & ~learnt)
 
 
 def refuse_outvoted(layer: Layer, crowd: Crowd, at: Grown, suspected: Suspicion) -> None:
@@ -174,6 +184,13 @@ def _findings(tally: Tally, least: float) -> tuple[Bools, Bools, Bools]:
     """Silent, astray, and louder or softer, each by a majority of the devices that can tell."""
     silent, stray, reshaped, louder = (2 * (says & able).sum(0) > able.sum(0) for says, able in _opinions(tally, least))
     return silent, stray | reshaped, louder
+
+
+def _fitful(tally: Tally) -> Bools:
+    """Often missed, but heard only where the map has them: these were switched off for a while, and have not moved."""
+    met, expected, stray, heard = (table.sum(0) for table in (tally.met, tally.expected, tally.stray, tally.heard))
+    fitful: Bools = (met >= _PROOF) & (met < 0.5 * expected) & (stray < 0.1 * heard)
+    return fitful
 
 
 def _heard_before(old: Scans, new: Scans) -> Bools:

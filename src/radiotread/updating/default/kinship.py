@@ -15,6 +15,7 @@ from radiotread.updating.default.crowd import Crowd
 
 UNRELATED_M = 1e3
 _FAMILIAR = 2.0
+_MOST_LOST = 0.15  # of the cosine, from one day to another
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +38,14 @@ class Kinship:
             return lookalikes(readings, len(emitters), layer.settings["memory_ms"], [party])[0]
 
         survey, sound, group = Labels(old.corrected_xy, old.corrected_floor), old.weight > 0, groups(old.scans)
-        likeness = Likeness.measured(alike(old.scans, stable & radio, sound, group), survey, 1.0 * sound)
+        within = alike(old.scans, stable & radio, sound, group)
+        likeness = Likeness.measured(within, survey, 1.0 * sound)
         both, party = Scans.join([old.scans, scans]), np.append(group, np.full(len(scans), -1))
-        to_survey = likeness.links(alike(both, stable & radio, np.append(sound, crowd.open), party))
+        across = alike(both, stable & radio, np.append(sound, crowd.open), party)
+        to_survey = likeness.links(_as_on_one_day(Lookalikes(across.rows[first:], across.cosine[first:]), within))
         among = likeness.links(alike(scans, radio, crowd.open, crowd.source))
         tightest_m = float(likeness.scale_m(likeness.cosine).min())
-        return cls(to_survey[np.arange(first, len(both))], among, tightest_m, ~scans.hearing(radio))
+        return cls(to_survey, among, tightest_m, ~scans.hearing(radio))
 
     @property
     def doubt_m(self) -> Floats:
@@ -52,3 +55,10 @@ class Kinship:
     @property
     def familiar(self) -> Bools:
         return self.doubt_m < _FAMILIAR * self.tightest_m
+
+
+def _as_on_one_day(across: Lookalikes, within: Lookalikes) -> Lookalikes:
+    """A survey made in one session is more like itself than any later scan can be, even from the same spot."""
+    best = [alike.cosine[alike.cosine[:, 0] > 0, 0] for alike in (within, across)]
+    lost = np.quantile(best[0], 0.8) - np.quantile(best[1], 0.8) if all(map(len, best)) else 0
+    return Lookalikes(across.rows, across.cosine + np.clip(lost, 0, _MOST_LOST) * (across.cosine > 0))

@@ -6,14 +6,13 @@ from radiotread.core.arrays import Bools, Floats, Ints, codes, members
 from radiotread.core.scans import Scans
 from radiotread.fitting.groups import groups
 from radiotread.radio_map import Samples
-from radiotread.updating.default.changes import Changes
+from radiotread.updating.default.changes import STALE_SHARE, Changes
 from radiotread.updating.default.crowd import Crowd
 from radiotread.updating.default.growing import Grown
 from radiotread.updating.default.tally import hearers
 from radiotread.updating.report import EmitterChange, Patch, Report
 
 _PATCH_M = 6.0
-_STALE_SHARE = 0.15  # of the readings
 _NEWS_SHARE = 0.7  # below this, the surveyed samples carry the change better
 _WELL_KNOWN = 3  # groups of samples
 
@@ -35,9 +34,11 @@ def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> tuple[Report
     judged = crowd.open & at.on_survey
     if (judged & (wifi := crowd.scans.hearing(~crowd.scans.bluetooth))).any():
         judged &= wifi
-    stale = bool(judged.any() and wrong[judged].mean() > _STALE_SHARE)
+    stale = bool(judged.any() and wrong[judged].mean() > STALE_SHARE)
     news = at.beyond | (wrong > _NEWS_SHARE)
-    return Report(crowd.reported(), emitters, _patches(crowd, at, wrong), stale), news
+    note = f"{change.waiting.sum():,} more new emitters are not learnt yet: too little ground around them was walked."
+    notes = (note,) if change.waiting.any() else ()
+    return Report(crowd.reported(), emitters, _patches(crowd, at, wrong), stale, notes), news
 
 
 def _share(scans: Scans, emitters: Bools) -> Floats:
@@ -55,7 +56,7 @@ def _patches(crowd: Crowd, at: Grown, wrong: Floats) -> tuple[Patch, ...]:
             return Patch(*place, "held")
         if at.beyond[used].mean() > 0.5:
             return Patch(*place, "grown")
-        return Patch(*place, "changed" if wrong[used].mean() > _STALE_SHARE else "refreshed")
+        return Patch(*place, "changed" if wrong[used].mean() > STALE_SHARE else "refreshed")
 
     rows = np.flatnonzero(at.placed)
     return tuple(patch(rows[group]) for group in members(codes(at.labels.floor[rows], *square[rows].T)))
