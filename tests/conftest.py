@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -94,6 +95,22 @@ def postgres(require):
         cluster.start()
         yield cluster
         cluster.crash()
+
+
+@pytest.fixture(scope="session")
+def local_cluster(require):
+    """Starts a Dask scheduler and some worker processes on the loopback."""
+    require(find_spec("distributed"), "the dask extra")
+    from distributed import LocalCluster
+
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    return lambda size: LocalCluster(n_workers=size, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=quiet)
+
+
+@pytest.fixture(scope="module")
+def cluster(local_cluster):
+    with local_cluster(2) as cluster:
+        yield cluster
 
 
 @pytest.fixture(scope="session")

@@ -24,9 +24,9 @@ ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```|^    (radiotread [^\n]*)", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"(?:\\\n|'[^']*'|.)+")
-SETTING_UP = ("python3", "uv")  # installing, and the benchmarks
+SETTING_UP = ("python3", "uv", "dask")  # installing, the benchmarks, and other machines
 ADDRESS = "http://127.0.0.1:8000"
-NEEDS_A_CLUSTER = "scaling.md"
+SCHEDULER = "tcp://10.0.0.5:8786"
 
 
 def examples(name):
@@ -99,8 +99,8 @@ def serve(monkeypatch):
         yield serve
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page != NEEDS_A_CLUSTER and any(examples(page))])
-def test_the_examples_run(page, own_data, run, serve, require, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))])
+def test_the_examples_run(page, own_data, run, serve, require, request, tmp_path, monkeypatch):
     if page == "tutorial.md":
         require((archive := ROOT.parent / "shared/data/uji.tar.xz").exists(), "the UJIIndoorLoc data in ../shared")
         shutil.unpack_archive(archive, tmp_path)
@@ -109,6 +109,8 @@ def test_the_examples_run(page, own_data, run, serve, require, tmp_path, monkeyp
         monkeypatch.chdir(shutil.copytree(own_data, tmp_path / "own"))
     names = {}
     for program, example in examples(page):
+        if SCHEDULER in example:
+            example = example.replace(SCHEDULER, request.getfixturevalue("cluster").scheduler_address)
         if program == "python":
             exec(example, names)
         elif example.startswith("radiotread serve"):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from radiotread.formats import from_arrays as from_arrays
     from radiotread.formats import from_records as from_records
     from radiotread.formats import read as read
+    from radiotread.formats import read_batches as read_batches
     from radiotread.formats import read_walks as read_walks
     from radiotread.locating import locate as locate
     from radiotread.radio_map import RadioMap as RadioMap
@@ -27,26 +28,22 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that a program that only locates never imports what fitting needs.
 _HOMES = {
-    "Fix": "core.fixes",
-    "Fixes": "core.fixes",
-    "RadioMap": "radio_map",
-    "RadiotreadError": "core.errors",
-    "Scans": "core.scans",
-    "Venue": "core.venue",
-    "compare": "evaluation",
-    "evaluate": "evaluation",
-    "Motion": "core.walk",
-    "Series": "core.walk",
-    "Tracker": "tracking",
-    "Walk": "core.walk",
-    "track": "tracking",
-    "read_walks": "formats",
-    "from_records": "formats",
-    "update": "updating",
-    "fit": "fitting",
-    "from_arrays": "formats",
-    "locate": "locating",
-    "read": "formats",
+    name: module
+    for module, names in {
+        "core.errors": ["RadiotreadError"],
+        "core.fixes": ["Fix", "Fixes"],
+        "core.scans": ["Scans"],
+        "core.venue": ["Venue"],
+        "core.walk": ["Motion", "Series", "Walk"],
+        "evaluation": ["compare", "evaluate"],
+        "fitting": ["fit"],
+        "formats": ["from_arrays", "from_records", "read", "read_batches", "read_walks"],
+        "locating": ["locate"],
+        "radio_map": ["RadioMap"],
+        "tracking": ["Tracker", "track"],
+        "updating": ["update"],
+    }.items()
+    for name in names
 }
 __all__ = list(_HOMES)
 

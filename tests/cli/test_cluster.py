@@ -8,7 +8,6 @@ import time
 import zipfile
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -19,20 +18,6 @@ from radiotread.cli import cluster as connecting
 from radiotread.evaluation.trials import unlabelled
 from radiotread.formats.writing import long_table, write_table
 from radiotread.radio_map import storage
-
-
-def local_cluster(workers):
-    from distributed import LocalCluster
-
-    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    return LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=quiet)
-
-
-@pytest.fixture(scope="module")
-def cluster(require):
-    require(find_spec("distributed"), "the dask extra")
-    with local_cluster(2) as cluster:
-        yield cluster
 
 
 class Killing(Executor):
@@ -112,7 +97,7 @@ def test_commands_send_their_work_to_the_scheduler(run, cluster, site):
         assert cluster.scheduler.n_tasks > tasks
 
 
-def test_losing_the_scheduler_is_told_as_such(cluster):
+def test_losing_the_scheduler_is_told_as_such(local_cluster):
     told = pytest.raises(radiotread.RadiotreadError, match="lost the Dask scheduler")
     with local_cluster(1) as doomed, told, connecting.executor_at(doomed.scheduler_address) as executor:
         waiting = executor.submit(time.sleep, 1)
@@ -121,7 +106,7 @@ def test_losing_the_scheduler_is_told_as_such(cluster):
 
 
 @pytest.mark.parametrize("trouble", ["no scheduler", "no worker", "no address"])
-def test_a_cluster_that_cannot_work_is_refused_in_one_line(run, cluster, monkeypatch, trouble):
+def test_a_cluster_that_cannot_work_is_refused_in_one_line(run, local_cluster, monkeypatch, trouble):
     monkeypatch.setattr(connecting, "_PATIENCE_S", 0.5)
     empty = local_cluster(0) if trouble == "no worker" else None
     with empty or nullcontext(), socket.socket() as deaf:

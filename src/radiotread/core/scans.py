@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -118,7 +119,7 @@ class Scans:
 
     def numbered_by(self, index: dict[str, int]) -> Ints:
         """Each emitter's number in another list of names, or -1."""
-        return np.array([index.get(name, -1) for name in self.emitters.tolist()], np.int32)
+        return np.fromiter(map(index.get, self.emitters.tolist(), repeat(-1)), np.int32, len(self.emitters))
 
     def hearing(self, emitters: Bools) -> Bools:
         """The scans that heard any of some emitters."""

@@ -12,13 +12,16 @@ from radiotread.core.frames import Frame
 
 def table(columns: dict[str, NDArray[Any]]) -> pl.DataFrame:
     """NaN and "" become nulls, and floors whole numbers."""
-    frame = pl.DataFrame(
-        pl.Series(name, values.tolist(), pl.String).replace("", None)
-        if values.dtype == object
-        else pl.Series(name, values, nan_to_null=True)
-        for name, values in columns.items()
-    )
-    return frame.with_columns(pl.col("^(.*floor|time_ms)$").round().cast(pl.Int64))
+    return pl.DataFrame([_series(name, values) for name, values in columns.items()])
+
+
+def _series(name: str, values: NDArray[Any]) -> pl.Series:
+    # Each polars expression costs a tenth of a millisecond, which is much of a request with one scan.
+    if values.dtype == object:
+        return pl.Series(name, [text or None for text in values.tolist()], pl.String)
+    if name.endswith("floor") or name == "time_ms":
+        return pl.Series(name, values.round(), nan_to_null=True).cast(pl.Int64)
+    return pl.Series(name, values, nan_to_null=True)
 
 
 def position_columns(xy: Floats, floor: Ints, frame: Frame | None, prefix: str = "") -> dict[str, Floats]:

@@ -18,6 +18,8 @@ def strings(column: pl.Series) -> pl.Series:
 
 
 def as_text(value: object) -> str | None:
+    if type(value) is str and value.isascii():
+        return value
     if value is None or value != value:  # NaN
         return None
     text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)

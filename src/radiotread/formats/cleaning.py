@@ -54,6 +54,8 @@ def coded(column: pl.Series) -> tuple[Ints, list[str]]:
 
 
 def note_opt_outs(ssid: pl.Series, emitter: pl.Series, context: Context) -> None:
+    if ssid.null_count() == len(ssid):
+        return
     opted_out = strings(ssid).str.contains(r'(?i)_nomap["\s]*$')
     if opted_out.any():
         context.opted_out.update(map(normalised, strings(emitter).filter(opted_out).drop_nulls().unique()))

@@ -84,11 +84,9 @@ def record_scans(records: Sequence[Mapping[str, Any]], context: Context) -> Scan
             if not isinstance(heard := record.get(radio) or {}, Mapping):
                 raise RadiotreadError(f"{radio} in record {number} is not a mapping from emitters to dBm")
             for emitter, value in heard.items():
-                reading = value if isinstance(value, Mapping) else {"rss_dbm": value}
-                rss, age = _number(reading.get("rss_dbm")), _number(reading.get("age_ms"))
-                rows.append((scan, radio == "bluetooth", rss, age, as_text(emitter), as_text(reading.get("ssid"))))
+                rows.append((scan, radio == "bluetooth", *_reading(value), as_text(emitter)))
     scan_of, bluetooth, rss_dbm, age_ms = np.array([row[:4] for row in rows], float).reshape(-1, 4).T
-    emitters, ssids = (pl.Series([row[i] for row in rows], dtype=pl.String) for i in (4, 5))
+    emitters, ssids = (pl.Series([row[i] for row in rows], dtype=pl.String) for i in (5, 4))
     note_opt_outs(ssids, emitters, context)
     fields = {role: [record.get(role) for record in records] for role in _FIELDS}
     fields = {role: values for role, values in fields.items() if any(value is not None for value in values)}
@@ -117,6 +115,13 @@ def _fitted(name: str, values: Any, dtype: type | None, shape: tuple[int, ...] |
         return array if shape is None else np.broadcast_to(array, shape)
     except (TypeError, ValueError) as error:
         raise RadiotreadError(f"cannot use {name}: {error}") from None
+
+
+def _reading(value: Any) -> tuple[float, float, str | None]:
+    """Its dBm, age and network name."""
+    if type(value) in (float, int) or not isinstance(value, Mapping):  # asking for a Mapping is slow
+        return _number(value), 0.0, None
+    return _number(value.get("rss_dbm")), _number(value.get("age_ms", 0)), as_text(value.get("ssid"))
 
 
 def _number(value: Any) -> float:

@@ -78,9 +78,11 @@ class _Search:
         steps, step = np.unique(storeys, return_inverse=True)
         climb = int(steps[np.bincount(step.ravel(), votes.ravel()).argmax()])
         shifts = at_most(miss, 3)[:, :2].reshape(-1, 1, 1, 2)
+        spread, (x, y), ways = TAIL * links.scale_m**2, miss.transpose(2, 0, 1).copy(), miss.reshape(-1, 2)
         for _ in range(6):
-            pull = votes / (TAIL * links.scale_m**2 + ((miss - shifts) ** 2).sum(-1)) + 1e-300
-            shifts = (np.einsum("snk,nkd->sd", pull, miss) / pull.sum((1, 2))[:, None])[:, None, None]
+            pull = (votes / (spread + (x - shifts[..., 0]) ** 2 + (y - shifts[..., 1]) ** 2)).reshape(len(shifts), -1)
+            pull += 1e-300
+            shifts = (pull @ ways / pull.sum(1)[:, None])[:, None, None]
         change = _log_density(links, miss - shifts, storeys - climb) - _log_density(links, miss, storeys)
         gains = (votes * change).sum((1, 2))
         return float(gains.max()), shifts[gains.argmax(), 0, 0], climb
