@@ -6,6 +6,7 @@ BATCH_BYTES = 32_000_000  # a larger table is read in batches
 FILE_BYTES = 2_000_000_000  # of a file that is read whole
 UNPACKED_BYTES = 1_000_000_000  # of one gzip, zip or xlsx file
 EMITTERS = 1_000_000  # rotating Bluetooth addresses count too, until `fit` drops them
+READINGS = 1_000_000_000  # of one survey, whose sparse matrices count them in 32 bits
 COLUMNS = 100_000
 CELLS = 200_000_000  # rows times columns that are parsed at once, blank cells included
 

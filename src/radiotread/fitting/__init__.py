@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from radiotread.core import limits
 from radiotread.core.arrays import Bools, Ints
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.model import Estimates, Learnt
@@ -46,6 +47,7 @@ def fit(
     """
     check_method(method)
     scans, recordings = gathered(scans)
+    limits.check(len(scans.readings.emitter), limits.READINGS, "readings in a survey")
     with working_on(executor):
         if method == "default" and not scans.labelled.any() and (scans.room != "").any():
             return fit_rooms(scans, only, ignore)
