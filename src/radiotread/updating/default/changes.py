@@ -189,7 +189,7 @@ def _findings(tally: Tally, least: float) -> tuple[Bools, Bools, Bools]:
 def _fitful(tally: Tally) -> Bools:
     """Often missed, but heard only where the map has them: these were switched off for a while, and have not moved."""
     met, expected, stray, heard = (table.sum(0) for table in (tally.met, tally.expected, tally.stray, tally.heard))
-    fitful: Bools = (met >= _PROOF) & (met < 0.5 * expected) & (stray < 0.1 * heard)
+    fitful: Bools = (met >= _PROOF) & (3 * met < 2 * expected) & (stray < 0.1 * heard)
     return fitful
 
 

@@ -14,7 +14,7 @@ from radiotread.updating.default.changes import Changes
 
 _CELL_M = 2.0
 _MOST_PLACED, _MOST_SURVEYED, _MOST_FROM_ONE = 8, 60, 3  # samples in a cell
-_DONOR_M = (4.0, 15.0)
+_DONOR_M, _AS_NEAR_M, _MOST_DONORS = (4.0, 15.0), 2.0, 20
 
 
 def merged(old: Samples, new: Samples, source: Ints, change: Changes) -> Samples:
@@ -37,7 +37,7 @@ def _renewed(old: Samples, new: Samples, gone: Bools, fresh: Bools, power_db: Fl
     """The old samples as they would read today. They keep their places, so the survey still anchors the geometry.
 
     What they heard of emitters that are gone or `fresh` (moved or new) is dropped. For the fresh ones, each takes the
-    readings of the nearest new sample of its radio.
+    readings of a nearby new sample of its radio.
     """
     scans = old.scans
     readings = scans.readings.where(~(gone | fresh)[scans.readings.emitter])
@@ -51,14 +51,10 @@ def _renewed(old: Samples, new: Samples, gone: Bools, fresh: Bools, power_db: Fl
             # The more of the air is fresh, the less an old sample is worth without it.
             reach_m = np.interp(fresh[heard].mean(), [0, 0.5], _DONOR_M)
             tree = KDTree(stacked(new.corrected_xy, new.corrected_floor)[givers])
-            away_m, giver = map(
-                np.asarray,
-                tree.query(
-                    stacked(old.corrected_xy, old.corrected_floor)[takers], [1, 2, 3], distance_upper_bound=reach_m
-                ),
-            )
-            # Samples at one place take turns among the nearest few, so that they do not all copy one scan's noise.
-            turn = np.arange(len(takers)) % np.maximum((away_m <= away_m[:, :1] + 1).sum(1), 1)
+            places, ranks = stacked(old.corrected_xy, old.corrected_floor)[takers], range(1, _MOST_DONORS + 1)
+            away_m, giver = map(np.asarray, tree.query(places, ranks, distance_upper_bound=reach_m))
+            # Samples at one place take turns among the nearest, so that they do not all copy a few scans' noise.
+            turn = np.arange(len(takers)) % np.maximum((away_m <= away_m[:, :1] + _AS_NEAR_M).sum(1), 1)
             near = np.isfinite(away_m[:, 0])
             given = new.scans.readings[givers[giver[near, turn[near]]]]
             given = given.where((fresh & radio)[given.emitter])
