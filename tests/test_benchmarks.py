@@ -122,4 +122,4 @@ def test_growth_compares_campuses_with_their_tenths(timing, inputs, monkeypatch,
     timing.growth.run(inputs)
     table = rows(capsys)
     assert "`fit`: 2,000 scans on 50 floors, against 200 scans on 5 floors" in table
-    assert sum(cells[-1] in ("yes", "**no**") for cells in table.values()) == 8
+    assert sum(cells[-1] in ("yes", "**no**") for cells in table.values()) == 9
