@@ -21,6 +21,7 @@ def update(radio_map: RadioMap, data: Data, method: str = "default", *, executor
     radio_map.require_positions("an update")
     scans, walks = gathered(data)
     batch = Batch(scans.in_frame(radio_map.frame), [walk.in_frame(radio_map.frame) for walk in walks])
+    module = import_module(f"radiotread.updating.{method}")  # first, so that the BLAS that it loads is limited too
     with working_on(executor):
-        updated: Update = import_module(f"radiotread.updating.{method}").updated(radio_map, batch)
+        updated: Update = module.updated(radio_map, batch)
     return updated
