@@ -93,7 +93,7 @@ def attempt():
         assert "\n" not in str(refusal)
         return "refused"
     for line in commands(radio_map):
-        sys.argv, quiet = ["radiotread", *line.split()], io.StringIO()
+        sys.argv, quiet = ["radiotread", *line.split()], io.TextIOWrapper(io.BytesIO())
         with contextlib.redirect_stdout(quiet), contextlib.redirect_stderr(quiet), contextlib.suppress(SystemExit):
             cli.main()
     return "harmless"

@@ -161,3 +161,10 @@ def test_explain_says_the_same_or_why_it_read_the_whole(saved, monkeypatch):
     monkeypatch.setattr(limits, "BATCH_BYTES", 600)
     assert explain(saved(PLAIN)) == whole
     assert "far apart" in dict(explain(saved(BY_EMITTER)))["not read in batches"]
+
+
+def test_no_row_is_lost_after_a_block_that_holds_only_the_header(tmp_path, monkeypatch):
+    (path := tmp_path / "scans.csv").write_text(HEADER.replace(",", " " * 22 + ",") + "".join(ROWS))
+    whole = read(path)
+    monkeypatch.setattr(limits, "BATCH_BYTES", 100)
+    assert Scans.join(list(read_batches(path))).readings.counts.tolist() == whole.readings.counts.tolist()

@@ -198,3 +198,11 @@ def test_any_survey_survives_a_round_trip(seed, saved, heard):
         scans = scans[np.array([scans.scan_id.tolist().index(str(name)) for name in known["scan_id"]])]
         assert heard(scans) == [{n: v for n, v in zip(names, row, strict=True) if v < 0} for row in rss]
         assert np.array_equal(scans.xy, known["x_m", "y_m"]) and np.array_equal(scans.floor, known["floor"])
+
+
+def test_a_file_cut_just_after_an_opening_quote_is_refused(tmp_path):
+    (path := tmp_path / "cut.csv").write_text('scan_id,mac,level\n1,a,"-50"\n1,b,"')
+    with pytest.raises(RadiotreadError, match="cut short"):
+        read(path)
+    path.write_text('scan_id,mac,level,room\n1,a,-50,"hall,"')
+    assert read(path).room.tolist() == ["hall,"]

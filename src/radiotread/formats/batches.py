@@ -5,7 +5,7 @@ until the last batch is read, so no batch may be used before then.
 """
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -63,8 +63,15 @@ class _Ledger:
 
 def _ahead(blocks: Iterator[tuple[Table, bool]]) -> Iterator[tuple[Table, bool]]:
     """Each block is parsed while the one before it is made into scans."""
-    with ThreadPoolExecutor(1) as pool:
+
+    def started() -> Future[tuple[Table, bool] | None]:
+        # No pool is held across a yield: the garbage collector could close it from a starting thread, and deadlock.
+        pool = ThreadPoolExecutor(1)
         coming = pool.submit(lambda: next(blocks, None))
-        while block := coming.result():
-            coming = pool.submit(lambda: next(blocks, None))
-            yield block
+        pool.shutdown(wait=False)
+        return coming
+
+    coming = started()
+    while block := coming.result():
+        coming = started()
+        yield block

@@ -45,7 +45,7 @@ class Parser:
 
     def __init__(self, start: bytes, separator: str, written: Sequence[str], context: Context, above: int = 0) -> None:
         """`written` names the columns, and `above` counts the lines before the first row."""
-        self._separator, self._above, self._rows = separator, above, 0
+        self._separator, self._above, self._rows, self._started = separator, above, 0, False
         self._headers = named(written, context)
         self._lines_a_byte = start.count(b"\n", 0, _COUNTED_BYTES) / max(1, min(len(start), _COUNTED_BYTES))
         sample = start[:_SAMPLE_BYTES]
@@ -72,7 +72,8 @@ class Parser:
         bare = all(map(str.isdigit, self._headers))
         if bare and last:
             text = (text.read_bytes() if isinstance(text, Path) else text).rstrip(b"\r\n") + b"\n"
-        cells = self._cells(text, self._above * first)
+        cells = self._cells(text, 0 if self._started else self._above)
+        self._started = True
         if cells["beyond"].null_count() < len(cells) and len(long := np.flatnonzero(texts(cells["beyond"]))):
             raise RadiotreadError(
                 f"line {self._above + self._rows + long[0] + 1} has more cells than the header: "
@@ -87,9 +88,11 @@ class Parser:
         # Short rows are filled out, so bytes do not bound cells. The start of the file gives an estimate of its rows,
         # and the parser stops at the limit in case that is low.
         width = len(self._headers)
-        size = text.stat().st_size if isinstance(text, Path) else len(text)
-        rows = self._lines_a_byte * size
-        limits.check(int(rows) * width, limits.CELLS, "cells")
+        data = np.memmap(text, mode="r") if isinstance(text, Path) else np.frombuffer(text, np.uint8)
+        limits.check(int(self._lines_a_byte * len(data)) * width, limits.CELLS, "cells")
+        opens_quote = bytes(data[-2:]) in (f'{self._separator}"'.encode(), b'\n"')
+        if opens_quote and np.count_nonzero(data == ord('"')) % 2:  # polars would panic
+            raise RadiotreadError("it ends just after an opening quote, so it was cut short")
         parse = partial(split, text, self._separator, skip_lines=skip_lines, n_rows=limits.CELLS // width + 1)
         typed = {} if self._decimal_comma else {name: _dtype(name, header) for name, header in self._headers.items()}
         try:  # Numbers parse fastest in place, but then one that is oddly written stops the parser.

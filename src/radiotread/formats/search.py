@@ -83,9 +83,8 @@ class Search:
                 return refusal, []
 
         found, refusals = [], []
-        with ThreadPoolExecutor(
-            min(pl.thread_pool_size(), _THREADS)
-        ) as pool:  # parsing releases the interpreter's lock
+        # Parsing releases the interpreter's lock.
+        with ThreadPoolExecutor(min(pl.thread_pool_size(), _THREADS)) as pool:
             for path, (outcome, notes) in zip(paths, pool.map(attempt, paths), strict=True):
                 context.notes.extend(notes)
                 if isinstance(outcome, Found):
