@@ -28,22 +28,27 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that a program that only locates never imports what fitting needs.
 _HOMES = {
-    name: module
-    for module, names in {
-        "core.errors": ["RadiotreadError"],
-        "core.fixes": ["Fix", "Fixes"],
-        "core.scans": ["Scans"],
-        "core.venue": ["Venue"],
-        "core.walk": ["Motion", "Series", "Walk"],
-        "evaluation": ["compare", "evaluate"],
-        "fitting": ["fit"],
-        "formats": ["from_arrays", "from_records", "read", "read_batches", "read_walks"],
-        "locating": ["locate"],
-        "radio_map": ["RadioMap"],
-        "tracking": ["Tracker", "track"],
-        "updating": ["update"],
-    }.items()
-    for name in names
+    "RadiotreadError": "core.errors",
+    "Fix": "core.fixes",
+    "Fixes": "core.fixes",
+    "Scans": "core.scans",
+    "Venue": "core.venue",
+    "Motion": "core.walk",
+    "Series": "core.walk",
+    "Walk": "core.walk",
+    "compare": "evaluation",
+    "evaluate": "evaluation",
+    "fit": "fitting",
+    "from_arrays": "formats",
+    "from_records": "formats",
+    "read": "formats",
+    "read_batches": "formats",
+    "read_walks": "formats",
+    "locate": "locating",
+    "RadioMap": "radio_map",
+    "Tracker": "tracking",
+    "track": "tracking",
+    "update": "updating",
 }
 __all__ = list(_HOMES)
 

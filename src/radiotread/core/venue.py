@@ -9,6 +9,8 @@ import shapely
 from radiotread.core.arrays import Floats
 from radiotread.core.frames import Frame, reframed
 
+PLAN_TYPES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}  # by how the file begins
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:

@@ -14,6 +14,7 @@ from radiotread.core.tasks import each, working_on
 from radiotread.core.walk import Data, Walk, gathered
 from radiotread.evaluation.scoring import Evaluation, Truth
 from radiotread.evaluation.tracks import scored_at_waypoints
+from radiotread.fitting.screening import without
 from radiotread.locating import locate
 from radiotread.radio_map import ROOMS_ONLY, RadioMap
 
@@ -39,9 +40,7 @@ def labelled(scans: Scans) -> Scans:
         raise RadiotreadError(
             f"none of the {len(scans)} scans is labelled: scoring needs x_m and y_m, lat and lon, or waypoints"
         )
-    missing = int((~scans.labelled).sum())
-    more = {"scans without a position": missing} if missing else {}
-    return replace(scans[scans.labelled], skipped=scans.skipped | more)
+    return without(scans, ~scans.labelled, "scans without a position")
 
 
 @overload
@@ -71,11 +70,10 @@ def _in_metres(radio_map: RadioMap, scans: Scans, walks: list[Walk], method: str
 
 
 def _in_rooms(radio_map: RadioMap, scans: Scans) -> Evaluation:
-    if not (named := scans[scans.room != ""]):
+    if not (named := without(scans, scans.room == "", "scans without a room")):
         raise RadiotreadError(f"none of the {len(scans)} scans names its room, and this map has only rooms to score")
-    more = {"scans without a room": len(scans) - len(named)} if len(named) < len(scans) else {}
     truth = Truth(named.xy, np.zeros_like(named.floor), named.room)
-    return Evaluation(_located(radio_map, named), truth, scans.skipped | more, _seen_before(radio_map, named))
+    return Evaluation(_located(radio_map, named), truth, named.skipped, _seen_before(radio_map, named))
 
 
 def _seen_before(radio_map: RadioMap, scans: Scans) -> tuple[str, ...]:

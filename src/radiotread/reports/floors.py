@@ -7,8 +7,7 @@ import shapely
 
 from radiotread.core.arrays import Floats
 from radiotread.core.errors import RadiotreadError
-
-_PICTURES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}
+from radiotread.core.venue import PLAN_TYPES
 
 
 def rings(areas: Sequence[shapely.Geometry | None]) -> list[Floats]:
@@ -17,7 +16,7 @@ def rings(areas: Sequence[shapely.Geometry | None]) -> list[Floats]:
 
 
 def media_type(image: bytes) -> str:
-    for signature, kind in _PICTURES.items():
+    for signature, kind in PLAN_TYPES.items():
         if image.startswith(signature):
             return kind
     raise RadiotreadError("a plan is a PNG or JPEG picture")

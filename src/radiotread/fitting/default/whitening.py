@@ -33,7 +33,8 @@ def whitened(fields: Fields, evidence: Evidence) -> Fields:
     regions = max(1, round(len(fields.tiles) / _REGION_TILES))
     region_of_tile = np.arange(len(fields.tiles)) * regions // len(fields.tiles)
     region = region_of_tile[fields.homes]
-    residuals = _residuals(fields, evidence[at_most(evidence.counted, regions * _REGION_SAMPLES)], region_of_tile)
+    sampled = evidence[at_most(evidence.counted, regions * _REGION_SAMPLES)]
+    residuals = _residuals(fields, sampled, region_of_tile, region)
     directions = np.zeros((evidence.emitters, _REGION_RANK), np.float32)
     for emitters, found in each(_directions, ((list(own),) for _, own in groupby(residuals, lambda part: part.region))):
         directions[emitters, : found.shape[1]] = found
@@ -48,8 +49,8 @@ def whitened(fields: Fields, evidence: Evidence) -> Fields:
     return replace(fields, tiles=tuple(map(one, fields.tiles)))
 
 
-def _residuals(fields: Fields, evidence: Evidence, region_of_tile: Ints) -> Iterator[_Residuals]:
-    features, region = Features.of(evidence.readings, fields.emphasis, fields.memory_ms), region_of_tile[fields.homes]
+def _residuals(fields: Fields, evidence: Evidence, region_of_tile: Ints, region: Ints) -> Iterator[_Residuals]:
+    features = Features.of(evidence.readings, fields.emphasis, fields.memory_ms)
     patterns = evidence.readings.matrix(features.pattern, evidence.emitters)
     for number, rows, cells in nearest_cells(fields, evidence.xy, evidence.floor):
         tile, heard = fields.tiles[number], patterns[rows]

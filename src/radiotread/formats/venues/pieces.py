@@ -9,10 +9,8 @@ from shapely.geometry import shape
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame
-from radiotread.core.venue import Floor, Venue
+from radiotread.core.venue import PLAN_TYPES, Floor, Venue
 from radiotread.formats.context import Unrecognised
-
-_IMAGES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")
 
 
 def features(document: Any) -> list[tuple[dict[str, Any], shapely.Geometry]]:
@@ -63,7 +61,7 @@ def area(geometries: Sequence[shapely.Geometry]) -> shapely.Geometry:
 
 
 def verified(image: bytes, name: str) -> bytes:
-    if not image.startswith(_IMAGES):
+    if not image.startswith(tuple(PLAN_TYPES)):
         raise RadiotreadError(f"the plan {name!r} is not a PNG or JPEG picture")
     return image
 
