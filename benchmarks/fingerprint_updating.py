@@ -22,11 +22,12 @@ from threadpoolctl import threadpool_limits
 from radiotread import RadioMap, Scans, Venue, Walk, evaluate, fit, read_walks, update
 from radiotread.core.walk import Data, gathered
 from radiotread.evaluation.trials import unlabelled
+from radiotread.mapping.updating import Update
+from radiotread.mapping.updating.report import Batch
+from radiotread.papers.fingerprint_updating import rounds as dbscan
+from radiotread.papers.fingerprint_updating.anchors import PathLoss
+from radiotread.papers.fingerprint_updating.database import as_database
 from radiotread.simulation import BLE, Building, Layout, scans_at, survey, walk
-from radiotread.updating import Update, dbscan
-from radiotread.updating.dbscan.anchors import PathLoss
-from radiotread.updating.dbscan.database import as_database
-from radiotread.updating.report import Batch
 
 # Loud enough to pass the paper's -55 dBm, and as steady as two seconds of packets make a scan.
 ANCHOR = replace(BLE, power_dbm=-45.0, fading_db=3.0, missed=0.0)

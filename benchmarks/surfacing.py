@@ -21,9 +21,10 @@ from radiotread.core.arrays import Floats, lengths
 from radiotread.core.model import Learnt
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
-from radiotread.fitting import fit, wknn
-from radiotread.fitting.surfacing import METHODS
 from radiotread.locating import locate
+from radiotread.mapping.fitting import fit
+from radiotread.papers import wknn
+from radiotread.papers.surfacing import METHODS
 from radiotread.simulation import WIFI, Building, Layout, jittered, survey
 
 NOISES_M = (0.0, 0.6, 1.2)

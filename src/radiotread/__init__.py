@@ -14,17 +14,17 @@ if TYPE_CHECKING:
     from radiotread.core.walk import Walk as Walk
     from radiotread.evaluation import compare as compare
     from radiotread.evaluation import evaluate as evaluate
-    from radiotread.fitting import fit as fit
     from radiotread.formats import from_arrays as from_arrays
     from radiotread.formats import from_records as from_records
     from radiotread.formats import read as read
     from radiotread.formats import read_batches as read_batches
     from radiotread.formats import read_walks as read_walks
     from radiotread.locating import locate as locate
+    from radiotread.mapping.fitting import fit as fit
+    from radiotread.mapping.updating import update as update
     from radiotread.radio_map import RadioMap as RadioMap
     from radiotread.tracking import Tracker as Tracker
     from radiotread.tracking import track as track
-    from radiotread.updating import update as update
 
 # Names load on first use, so that a program that only locates never imports what fitting needs.
 _HOMES = {
@@ -38,7 +38,7 @@ _HOMES = {
     "Walk": "core.walk",
     "compare": "evaluation",
     "evaluate": "evaluation",
-    "fit": "fitting",
+    "fit": "mapping.fitting",
     "from_arrays": "formats",
     "from_records": "formats",
     "read": "formats",
@@ -48,7 +48,7 @@ _HOMES = {
     "RadioMap": "radio_map",
     "Tracker": "tracking",
     "track": "tracking",
-    "update": "updating",
+    "update": "mapping.updating",
 }
 __all__ = list(_HOMES)
 

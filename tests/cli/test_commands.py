@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import radiotread
-from radiotread.fitting import METHODS
+from radiotread.mapping.fitting import METHODS
 
 ODD_NAME = "[red]x[/red] :smile: \x1b]0;title\x07"
 

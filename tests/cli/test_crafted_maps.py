@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-MODEL, TILE, SCANS = "layers.0.model", "layers.0.model.tiles.0", "samples.scans"
+MODEL, TILES, SCANS = "layers.0.model", "layers.0.model.tiles", "samples.scans"
 COMMANDS = "locate {} test.csv", "track {} test.csv", "inspect {}", "update {} test.csv --dry-run"
 
 
@@ -37,14 +37,16 @@ def craft(place, change):
         ("notes", ["tuple", ["\ud800"]], "surrogates"),
         ("notes", reduce(lambda inner, _: ["tuple", [inner]], range(100), ""), "RadioMap.notes"),
         ("gait.north", float("nan"), "Gait.north"),
-        ("layers.0.settings.memory_ms", 1e-300, "a Layer"),
-        (f"{MODEL}.tiles", lambda tiles: ["tuple", tiles[1] * 1000], "used twice"),
-        (f"{MODEL}.outline", lambda outline: outline[1:], "Fields.emphasis has the wrong shape"),
-        (f"{TILE}.emitters", lambda emitters: emitters + 1000, "a Fields"),
-        (f"{TILE}.emitters", lambda emitters: emitters.astype(np.uint64), "Tile.emitters"),
-        (f"{TILE}.xy", lambda xy: xy + 1e9, "a RadioMap"),
-        (f"{TILE}.xy", lambda xy: np.zeros((10**12, 0)), "too long"),
-        (f"{TILE}.level", lambda level: level * np.nan, "Tile.level"),
+        ("layers.0.settings.reach_m", 1e9, "a Layer"),
+        ("layers", lambda layers: ["tuple", layers[1] * 1000], "used twice"),
+        (f"{MODEL}.outline", lambda outline: outline[1:], "a MeasurementModel"),
+        (f"{TILES}.emitter", lambda emitters: emitters + 1000, "a Tiles"),
+        (f"{TILES}.emitter", lambda emitters: emitters.astype(np.uint64), "Tiles.emitter"),
+        (f"{TILES}.xy", lambda xy: xy + 1e9, "a RadioMap"),
+        (f"{TILES}.xy", lambda xy: np.zeros((10**12, 0)), "too long"),
+        (f"{TILES}.table", lambda table: table * np.nan, "Tiles.table"),
+        (f"{TILES}.starts", lambda starts: starts[::-1], "a Tiles"),
+        (f"{MODEL}.novelty", lambda novelty: novelty[1:], "novelty has the wrong shape"),
         (f"{SCANS}.readings.offsets", lambda offsets: offsets * 10**9, "a Readings"),
         (f"{SCANS}.device", lambda numbers: numbers + 99, "out of bounds"),
         ("samples.corrected_xy", lambda xy: xy.astype(np.float16), "Samples.corrected_xy"),

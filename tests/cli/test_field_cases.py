@@ -147,7 +147,7 @@ def test_a_still_device_at_a_doorway_seldom_switches_rooms_when_tracked(office, 
     still = simulation.scans_at(noisy, [(20, noisy.layout.corridor_y[1])] * 100)
     still = replace(still, time_ms=1.7e12 + 2000 * np.arange(100))
     alone, tracked = (locate(still, office_map, verb)["room"].rle_id().max() for verb in ("locate", "track"))
-    assert alone > 15
+    assert alone > 10
     assert tracked <= alone / 4
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from radiotread import Motion, Series, simulation
 from radiotread.core.gait import Gait
-from radiotread.fitting.walking import learnt_gait
+from radiotread.mapping.gait import learnt_gait
 from radiotread.motion.strides import Pedometer, strides_of
 
 BUILDING = simulation.Building.random()

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from radiotread import RadioMap, RadiotreadError, fit, locate
-from radiotread.fitting import METHODS
+from radiotread import RadioMap, RadiotreadError, fit, locate, simulation
+from radiotread.mapping.fitting import METHODS
 
 
 @pytest.fixture
@@ -81,3 +81,22 @@ def test_a_map_of_format_1_still_gives_its_answers():
     assert np.median(np.hypot(*(fixes.xy - samples.corrected_xy[samples.surveyed]).T)) < 1.2
     assert set(fixes.room) == {room for floor in radio_map.venue.floors for room in floor.rooms}
     assert radio_map.gait.learnt and radio_map.leeway and radio_map.memory
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [("wknn", [6.767, 4.804, 3.44]), ("swsample", [6.709, 4.458, 8.659]), ("fgrid", [6.4, 4.7, 5.613])],
+)
+def test_a_paper_s_map_of_format_1_gives_the_fixes_and_radii_that_it_gave_then(method, expected):
+    radio_map = RadioMap.load(Path(__file__).with_name(f"format-1-{method}.radiomap"))
+    fixes = locate(radio_map, radio_map.samples.scans[:10])
+    assert [*fixes.xy.mean(0), fixes.radius_m.mean()] == pytest.approx(expected, abs=0.002)
+
+
+def test_a_map_of_rooms_of_format_1_is_rebuilt_no_worse_and_saved_anew(tmp_path):
+    """Under format 1 it named 27 of these 40 scans rightly."""
+    building = simulation.Building.random(simulation.Layout(12, 9, rooms_per_side=2), emitters_per_floor=5)
+    RadioMap.load(Path(__file__).with_name("format-1-rooms.radiomap")).save(tmp_path / "map")
+    radio_map, test = RadioMap.load(tmp_path / "map"), simulation.survey(building, 40, seed=1)
+    assert len(radio_map.samples.scans) == 120
+    assert (locate(radio_map, test).room == test.room).sum() >= 27

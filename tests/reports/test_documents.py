@@ -6,10 +6,10 @@ import pytest
 
 from radiotread import RadiotreadError, evaluate, fit, simulation
 from radiotread.core.venue import Plan
+from radiotread.mapping.updating.report import EmitterChange, Patch, Report, Source
 from radiotread.reports.documents import evaluation_report, map_report, update_report
 from radiotread.reports.page import write_page
 from radiotread.reports.plans import raster, thinned
-from radiotread.updating.report import EmitterChange, Patch, Report, Source
 
 MARKUP = "</script><b>bold</b> &amp; $title %{x}"
 PIXEL = base64.b64decode(

@@ -1,5 +1,5 @@
+from radiotread.mapping.updating.report import EmitterChange, Patch, Report, Source
 from radiotread.reports.update_tables import update_tables, verdict
-from radiotread.updating.report import EmitterChange, Patch, Report, Source
 
 SOURCES = Source("whole", "", 10, 10, ""), Source("part", "", 10, 4, "lost"), Source("none", "", 5, 0, "elsewhere")
 

@@ -48,6 +48,14 @@ def test_a_tracked_device_follows_the_librarys_live_track_and_is_streamed(server
     assert len(mapped.get("/scans?of=motion").text.splitlines()) >= len(messages)
 
 
+def test_a_device_whose_clock_is_set_back_a_little_is_still_followed(site):
+    walk, device = simulation.walk(site.building, 50, seed=5), Live().admit("v", "walker", ADMIN)
+    for row in range(len(walk.scans)):
+        scan = walk.scans[row : row + 1]
+        device.feed(site.radio_map, replace(scan, time_ms=scan.time_ms - 40_000 * (row > 15)), radiotread.Motion())
+    assert miss_m(device.fix._asdict(), walk) < 3 < np.hypot(*(walk.scans.xy[15] - walk.scans.xy[-1]))
+
+
 def test_a_silent_device_goes_away_and_frees_its_place():
     live = Live()
     devices = [live.admit("v", str(number), ADMIN) for number in range(limits.LIVE_DEVICES)]

@@ -133,3 +133,61 @@ def test_a_walk_with_no_usable_scan_gets_a_reason_and_the_rest_are_tracked(offic
 def test_the_default_tracker_names_the_map_it_needs(office, walks):
     with pytest.raises(RadiotreadError, match="fitted by the default method"):
         track(fit(office.survey[:100], method="wknn"), walks[0])
+
+
+@pytest.fixture(scope="module")
+def west(office):
+    """A map of the western half alone, which knows its north."""
+    walks = [simulation.walk(office.building, seed=seed) for seed in range(30)]
+    return fit([replace(walk, scans=walk.scans[walk.scans.xy[:, 0] < 24]) for walk in walks])
+
+
+def test_steps_carry_a_track_off_the_survey_with_a_growing_radius(office, west):
+    columns = []
+    for seed in range(100, 112):
+        walk = simulation.walk(office.building, 90, seed=seed)
+        if walk.scans.xy[0, 0] < 20:
+            fixes = track(west, walk, live=True).at_times(walk.scans.time_ms)
+            alone = locate(west, walk.scans)
+            columns.append([walk.scans.xy[:, 0], *(np.hypot(*(f.xy - walk.scans.xy).T) for f in (fixes, alone))])
+            columns[-1].append(fixes.radius_m)
+    x_m, tracked_m, alone_m, radius_m = np.hstack(columns)
+    off = x_m > 32
+    assert np.nanmean(tracked_m[off]) < np.nanmean(alone_m[off])
+    assert np.mean(tracked_m[off] <= radius_m[off]) > 0.85
+    assert np.median(radius_m[off]) > 2 * np.median(radius_m[x_m < 18])
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_headings_that_are_a_steady_90_degrees_off(office, live):
+    radio_map = fit([simulation.walk(office.building, seed=seed) for seed in range(30)])
+    walks = [simulation.walk(office.building, 90, north_offset_deg=90, seed=seed) for seed in range(100, 104)]
+    alone = office.error_m(radio_map, Scans.join([walk.scans for walk in walks]))
+    assert radio_map.gait.learnt and error_m(radio_map, walks, live=live) < 1.1 * alone
+
+
+@pytest.mark.parametrize("back_s", [10, 3600])
+@pytest.mark.parametrize("steps", [True, False])
+def test_a_clock_that_steps_back(office, walks, back_s, steps):
+    def set_back(rows):
+        return rows and replace(rows, time_ms=rows.time_ms - 1000 * back_s)
+
+    walk, tracker, missed_m = walks[1], Tracker(office.radio_map), []
+    for start_s in range(0, 60, 2):
+        piece = between(walk, start_s, start_s + 2)
+        scans, motion = piece.scans, piece.motion if steps else Motion()
+        if start_s >= 20:
+            scans, motion = set_back(scans), Motion(*map(set_back, vars(motion).values()))
+        missed_m.append(np.hypot(*(tracker.feed(scans, motion).at_times(scans.time_ms).xy - scans.xy).T))
+    assert np.mean(missed_m[10:]) < 1.3
+
+
+def test_without_steps_a_live_track_stays_in_a_small_flat():
+    flat = simulation.Building.random(simulation.Layout(10, 8, rooms_per_side=2), emitters_per_floor=6)
+    radio_map = fit(simulation.walked_survey(flat, 10))
+    scans = simulation.walk(flat, 200, scan_interval_s=0.5, seed=50).scans
+    fixes, alone = track(radio_map, Walk("tag", scans), live=True), locate(radio_map, scans)
+    tracked_m, alone_m = (np.hypot(*(each.xy - scans.xy).T) for each in (fixes, alone))
+    assert ((fixes.xy > -0.5) & (fixes.xy < [10.5, 8.5])).all()
+    assert tracked_m.mean() < alone_m.mean()
+    assert np.mean(tracked_m <= fixes.radius_m) > 0.88

@@ -23,7 +23,7 @@ from radiotread.cli.options import (
 )
 from radiotread.cli.outputs import check_report, scores_json
 from radiotread.core.errors import RadiotreadError
-from radiotread.reports.tables import scores_table
+from radiotread.reports.tables import confusion_tables, scores_table
 
 
 @reading
@@ -96,9 +96,11 @@ def evaluate(
             )
     first = next(iter(evaluations.values()))
     if as_json:
-        console.print_json({"scores": scores_json(evaluations), "left_out": first.skipped, "notes": first.notes})
+        confused = {name: [pair._asdict() for pair in one.confusions] for name, one in evaluations.items()}
+        remarks = {"left_out": first.skipped, "notes": first.notes}
+        console.print_json({"scores": scores_json(evaluations), "confusions": confused} | remarks)
     else:
-        console.print_tables(scores_table(evaluations))
+        console.print_tables(scores_table(evaluations), *confusion_tables(evaluations))
     console.say_left_out(first.skipped, first.notes)
     if output:
         console.say(f"Wrote {output}")

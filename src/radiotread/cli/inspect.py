@@ -1,5 +1,6 @@
 """`radiotread inspect`."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ from radiotread.cli import console
 from radiotread.cli.options import Emitters, Json, Reader, Report, is_map, reading
 from radiotread.cli.outputs import check_report
 from radiotread.core.errors import RadiotreadError
-from radiotread.reports.tables import Table, map_tables
+from radiotread.reports.tables import Table, confusion_tables, map_tables, scores_table
 
 
 @reading
@@ -38,8 +39,8 @@ def inspect(
 
 
 def _inspect_map(path: Path, output: Path | None, emitters: list[str], as_json: bool) -> None:
-    from radiotread.evaluation import describe
-    from radiotread.radio_map import RadioMap
+    from radiotread.evaluation import compare, describe
+    from radiotread.radio_map import ROOMS_ONLY, RadioMap
 
     check_report(output, [path])
     radio_map = RadioMap.load(path)
@@ -49,7 +50,16 @@ def _inspect_map(path: Path, output: Path | None, emitters: list[str], as_json: 
 
         write_page(output, "Radio map", path.name, map_report(radio_map, emitters))
         console.say(f"Wrote {output}")
+    checks = {}
+    if radio_map.method == ROOMS_ONLY:
+        # The smallest maps have too few scans to hold any out.
+        with console.progress("Cross-validating"), suppress(RadiotreadError):
+            checks = compare(radio_map.samples.scans)
     if as_json:
-        console.print_json(asdict(describe(radio_map)))
+        facts = asdict(describe(radio_map))
+        for check in checks.values():
+            facts |= {"room_hit": check.scores.room_hit, "confusions": [pair._asdict() for pair in check.confusions]}
+        console.print_json(facts)
     else:
-        console.print_tables(*map_tables(describe(radio_map)))
+        scores = [scores_table(checks, "Cross-validation")] if checks else []
+        console.print_tables(*map_tables(describe(radio_map)), *scores, *confusion_tables(checks))

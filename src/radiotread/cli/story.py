@@ -10,11 +10,11 @@ from radiotread.core.walk import Walk
 from radiotread.evaluation import Evaluation, evaluate
 from radiotread.evaluation.tracks import TRACKED
 from radiotread.evaluation.trials import unlabelled
-from radiotread.fitting import METHODS, fit
 from radiotread.formats import read
 from radiotread.formats.writing import long_table, write_table
+from radiotread.mapping.fitting import METHODS, fit
+from radiotread.mapping.updating import Report, update
 from radiotread.radio_map import RadioMap
-from radiotread.updating import Report, update
 
 _PHONES_DB = {"phone A": 0.0, "phone B": -6.0, "phone C": 4.0}
 _WALKS, _SWAPPED, _SHIFTED = 48, 0.2, 0.1

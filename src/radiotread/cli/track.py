@@ -27,7 +27,6 @@ def track(
 
     check_outputs(output, inputs=[map_path, *inputs, waypoints, motion])
     radio_map = radiotread.RadioMap.load(map_path)
-    radio_map.require_positions("tracking")
     if output:
         check_format(output, georeferenced=radio_map.frame is not None)
     with console.progress("Reading"):

@@ -66,7 +66,7 @@ def firsts(code: Ints) -> Ints:
 
 def at_most(rows: Ints, count: int) -> Ints:
     """Evenly spaced among some rows."""
-    return rows[:: max(1, -(-len(rows) // count))]
+    return rows if len(rows) <= count else rows[np.arange(count) * len(rows) // count]
 
 
 def members(code: Ints) -> list[Ints]:

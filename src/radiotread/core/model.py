@@ -1,12 +1,15 @@
 """The part that each method plugs into a map."""
 
 from dataclasses import dataclass, field, fields
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.readings import Readings
+
+if TYPE_CHECKING:
+    from radiotread.core.calibration import Calibration
 
 FLOOR_PENALTY_M = 15.0  # what a missed floor adds to an error, as in the IPIN competitions
 
@@ -19,14 +22,14 @@ class Estimates:
     floor: Ints
     floor_probability: Floats
     spread_m: Floats  # the model's own idea of its error, on any scale; 0 if it has none
-    match: Floats  # how like the scan the best place is, up to 1; always 1 if the model cannot tell
+    off_map: Floats  # the chance that the scan is from none of the model's places; 0 if it cannot tell
 
     def __getitem__(self, rows: Ints | Bools) -> "Estimates":
         return Estimates(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     @classmethod
     def blank(cls, size: int) -> Self:
-        return cls(np.full((size, 2), np.nan), np.zeros(size, np.int64), np.ones(size), np.zeros(size), np.ones(size))
+        return cls(np.full((size, 2), np.nan), np.zeros(size, np.int64), np.ones(size), np.zeros(size), np.zeros(size))
 
     def fill(self, rows: Ints | Bools | slice, part: "Estimates") -> None:
         for column in fields(self):
@@ -54,4 +57,4 @@ class Learnt:
     reliability: Floats
     settings: dict[str, float] = field(default_factory=dict)
     weight: Floats | None = None  # what each position used counted for, if not the reliability
-    held_out: Estimates | None = None  # each sample located without its own group, if the method did that anyway
+    calibration: "Calibration | None" = None  # if the method measured its own

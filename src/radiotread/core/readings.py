@@ -12,6 +12,8 @@ from radiotread.core.arrays import Bools, Floats, Ints, offsets_of, ranges
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+CHANCE_READINGS = 5  # fewer can recur exactly by chance; as many are a cached result
+
 
 @dataclass(frozen=True, eq=False)
 class Readings:

@@ -3,8 +3,11 @@
 import logging
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 
-from radiotread.core.arrays import Ints
+import numpy as np
+
+from radiotread.core.arrays import Ints, codes
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fixes
 from radiotread.core.scans import Scans
@@ -12,10 +15,12 @@ from radiotread.core.tasks import each, working_on
 from radiotread.core.venue import Venue
 from radiotread.evaluation.scoring import Evaluation, Truth
 from radiotread.evaluation.trials import labelled
-from radiotread.fitting import check_method, fit
-from radiotread.fitting.groups import folds as dealt
-from radiotread.fitting.groups import groups
 from radiotread.locating import locate
+from radiotread.mapping.fitting import check_method, fit
+from radiotread.mapping.rooms import in_rooms
+from radiotread.mapping.screening import without
+from radiotread.mapping.validation.splits import blocks, groups
+from radiotread.mapping.validation.splits import folds as dealt
 
 COMPARED = ("default", "swsample", "wknn")
 _OWN_LABELS = "Errors are measured against the survey's own labels, so wrong labels count against every method."
@@ -32,13 +37,21 @@ def compare(
     seed: int = 0,
     executor: Executor | None = None,
 ) -> dict[str, Evaluation]:
-    """Each method's evaluation by cross-validation, in which a walk, or else a place, is held out whole."""
+    """Each method's evaluation by cross-validation, in which a walk, or else a place, is held out whole.
+
+    A survey of room names alone has only the default method, and each visit to a room is held out in blocks of time.
+    """
     for method in methods:
         check_method(method)
     if folds < 2:
         raise RadiotreadError(f"cross-validation needs at least 2 folds, not {folds}")
-    scans = labelled(scans)
-    fold = dealt(groups(scans), folds, seed)
+    if in_rooms(scans) and "default" in methods:
+        scans, methods = without(scans, scans.room == "", "scans without a room"), ["default"]
+        scans = replace(scans, floor=np.zeros_like(scans.floor))
+        fold = codes(blocks(scans, folds))
+    else:
+        scans = labelled(scans)
+        fold = dealt(groups(scans), folds, seed)
     truth = Truth.at(scans.xy, scans.floor, venue.in_frame(scans.frame) if venue else Venue(), scans.room)
     numbers, back = range(fold.max() + 1), fold.argsort(kind="stable").argsort()
     with working_on(executor):
@@ -56,4 +69,8 @@ def _held_out(scans: Scans, fold: Ints, number: int, venue: Venue | None, method
         radio_map = fit(scans[fold != number], venue, method, seed=seed)
     except RadiotreadError as error:
         raise RadiotreadError(f"with {name} held out, {error}") from None
-    return locate(radio_map, scans[fold == number])
+    fixes = locate(radio_map, scans[fold == number])
+    if given := fixes.room_probabilities:  # a fold's map may lack a room that has few scans
+        nowhere = np.where(fixes.found, 0.0, np.nan)
+        fixes = replace(fixes, room_probabilities={room: given.get(room, nowhere) for room in sorted(set(scans.room))})
+    return fixes

@@ -1,5 +1,6 @@
 """Fixes against the truth, whatever made them."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -10,7 +11,7 @@ from radiotread.core.arrays import Bools, Floats, Ints, Texts, lengths
 from radiotread.core.fixes import Fixes
 from radiotread.core.venue import Venue
 from radiotread.core.walk import Series
-from radiotread.fitting.naming import rooms_at
+from radiotread.mapping.naming import rooms_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,15 @@ class Scores(NamedTuple):
     radius_coverage: float | None
 
 
+class Confusion(NamedTuple):
+    """How often a room was taken for another, and what share of its positions that is."""
+
+    room: str
+    taken_for: str
+    positions: int
+    share: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """Row i of `fixes` answers row i of `truth`. `skipped` counts what could not be scored, by reason."""
@@ -94,6 +104,17 @@ class Evaluation:
             _mean((right_floor & (fixes.room == truth.room))[in_room]),  # floors often repeat their rooms' names
             _mean(error_m <= fixes.radius_m[placed]),
         )
+
+    @cached_property
+    def confusions(self) -> list[Confusion]:
+        """The commonest first."""
+        totals = Counter(self.truth.room.tolist())
+        pairs = Counter(zip(self.truth.room.tolist(), self.fixes.room.tolist(), strict=True))
+        return [
+            Confusion(room, other, count, count / totals[room])
+            for (room, other), count in sorted(pairs.items(), key=lambda pair: (-pair[1], pair[0]))
+            if room and other and room != other
+        ]
 
 
 def _mean(values: Floats | Bools) -> float | None:

@@ -10,7 +10,9 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fixes
 from radiotread.core.walk import Walk
 from radiotread.evaluation.scoring import Evaluation, Trail, Truth
-from radiotread.locating import Answer, Verdict, locate, named
+from radiotread.locating import locate, named
+from radiotread.locating.fusion import Answer
+from radiotread.locating.verdicts import Verdict
 from radiotread.radio_map import RadioMap
 from radiotread.tracking import METHODS, tracks
 

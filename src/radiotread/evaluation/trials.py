@@ -14,8 +14,8 @@ from radiotread.core.tasks import each, working_on
 from radiotread.core.walk import Data, Walk, gathered
 from radiotread.evaluation.scoring import Evaluation, Truth
 from radiotread.evaluation.tracks import scored_at_waypoints
-from radiotread.fitting.screening import without
 from radiotread.locating import locate
+from radiotread.mapping.screening import without
 from radiotread.radio_map import ROOMS_ONLY, RadioMap
 
 _TASK = 100_000  # scans, which is enough to pay for sending the map

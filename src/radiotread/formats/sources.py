@@ -74,7 +74,11 @@ def explain(
     found = parts(sources, context, motion=True)
     scans = joined(found)
     notes = [(topic, text + f" ({n} files)" * (n > 1)) for (topic, text), n in Counter(context.notes).items()]
-    counts = f"{len(scans):,} scans, {scans.labelled.sum():,} of them labelled, and {len(scans.emitters):,} emitters"
+    named = (~scans.labelled & (scans.room != "")).sum()
+    labelled = f"{scans.labelled.sum():,} of them labelled" + f" with a position and {named:,} with a room" * bool(
+        named
+    )
+    counts = f"{len(scans):,} scans, {labelled}, and {len(scans.emitters):,} emitters"
     return [*notes, ("read", counts), *(("skipped", f"{count:,} x {why}") for why, count in scans.skipped.items())]
 
 

@@ -9,7 +9,7 @@ import shapely
 
 from radiotread.core.arrays import Floats, Ints
 from radiotread.core.model import Model
-from radiotread.models.cues import TILE_CELLS
+from radiotread.measurement.tiles import CELLS
 
 _LARGEST = 1e15
 _FLOORS = 10_000
@@ -22,10 +22,10 @@ _KINDS = {"float": "fd", "nan": "fd", "int": "ilq", "floor": "ilq", "hash": "LQ"
 
 # Each array's kind and shape. A word stands for a length that is the same throughout its part.
 _ARRAYS = {
-    "Fields": "outline float emitters tiles, emphasis float emitters",
     "Gait": "corners float corners 3",
     "Layer": "emitters text n",
     "Leeway": "origin float 2, keys int n, metres float n",
+    "MeasurementModel": "outline float emitters tiles, novelty float 8",
     "Memory": "digests hash n",
     "Neighbours": "xy float n 2, floor floor n",
     "Places": "origin float 2, keys int n, numbers int n, names text names",
@@ -33,20 +33,20 @@ _ARRAYS = {
     "Polynomials": "box float 2 2, coefficients float p q n",
     "Pool": "point int n, waiting bool n",
     "Readings": "offsets int ends, emitter int n, rss_dbm float n, age_ms float n",
-    "Rooms": "room int n",
+    "RoomModel": "room int tiles CELLS",
     "Samples": "reliability float n, corrected_xy nan n 2, corrected_floor floor n, weight float n, surveyed bool n",
     "Scans": "emitters text e, bluetooth bool e, scan_id text n, time_ms nan n, device text n, walk_id text n, "
     "xy nan n 2, floor floor n, room text n, building text n",
     "Subarea": "emitters int n, fingerprint_dbm float n, weight float n",
     "Surfaces": "emitters int n, weight float n",
-    "Tile": "xy float cells 2, emitters int n, pattern float n cells, energy float cells, presence float n cells, "
-    "level float n cells, variance float cells",
+    "Tiles": "floor floor n, size int n, xy float n CELLS 2, prior float 2 n CELLS, audible float n CELLS, "
+    "energy float n f, kernel float n f CELLS, starts int ends, emitter int rows, table float rows columns",
 }
 
 
 def check(part: Any) -> None:
     """Raise ValueError for an unsound part, given that the parts within it are sound."""
-    name, lengths = type(part).__name__, {"2": 2, "3": 3}
+    name, lengths = type(part).__name__, {"2": 2, "3": 3, "8": 8, "CELLS": CELLS}
     for field, hint in type(part).__annotations__.items():
         if not _is_a(getattr(part, field), hint):
             raise ValueError(f"{name}.{field} has the wrong type, or is out of range")
@@ -119,23 +119,22 @@ def _rules(part: Any) -> Iterator[Any]:
             yield 0 < part.metres_per_size < 100 and 0 <= part.scale_spread < 10 and 0 <= part.north_spread < 10
         case "Calibration":
             yield _within(np.array([part.scale, part.base_m, part.typical_error_m]), 0, _SITE_M)
-            yield 1e-9 < part.overconfidence < 1e9 and 0 <= part.doubt < 100 and 0 < part.floor_sharpness < 100
-        case "Blend":
-            yield _within(np.array(part), 0, 1000)
-        case "Tile":
-            yield abs(part.floor) <= _FLOORS and len(part.xy) and part.energy.min() > 0
-            yield _within(part.presence, 0, 1000)
-        case "Fields":
-            yield len(part.tiles) == part.outline.shape[1] > 0 and max(len(t.xy) for t in part.tiles) <= TILE_CELLS
-            yield _indexes(np.concatenate([tile.emitters for tile in part.tiles]), len(part.emphasis))
-            yield part.memory_ms >= 1 and 0.1 <= part.step_m <= 100
-            yield _within(part.outline, 0, 1e6) and _within(part.emphasis, 1e-9, 1e6)
+            yield 1e-9 < part.overconfidence < 1e9 and 0 <= part.off_map_m <= _SITE_M and 0 < part.floor_sharpness < 100
+        case "Weights":
+            yield _within(np.array(part), 1e-3, 1e4)
+        case "Tiles":
+            yield len(part.starts) == len(part) + 1 > 1 and part.table.shape[1] == part.energy.shape[1] + 4 * CELLS
+            yield part.starts[0] == 0 and part.starts[-1] == len(part.emitter) and (np.diff(part.starts) > 0).all()
+            yield _within(part.size, 1, CELLS) and _within(part.emitter, -1, part.emitter_count - 1)
+            yield all(_within(values, 0, 1e9) for values in (part.audible, part.energy, part.kernel))
+        case "MeasurementModel":
+            yield part.outline.shape == (part.tiles.emitter_count, len(part.tiles)) and _within(part.outline, 0, 1e6)
+            yield 0.01 <= part.step_m <= _SITE_M and -300 < part.reference_dbm < 100
         case "Neighbours":
             yield len(part.fingerprints) == len(part.xy) > 0 and 0 < part.count <= 100
             yield _indexes(part.fingerprints.emitter, part.emitter_count) and -300 < part.unheard_dbm < 0
-        case "Rooms":
-            yield len(part.fingerprints) == len(part.room) > 0 and _indexes(part.room, part.room_count)
-            yield _indexes(part.fingerprints.emitter, part.emitter_count) and part.sharpness > 0
+        case "RoomModel":
+            yield len(part.room) == len(part.cells.tiles) and _indexes(part.room, part.room_count + 1)
         case "Polynomials":
             yield (part.box[1] > part.box[0]).all() and _within(np.array(part.coefficients.shape[:2]), 1, 10)
         case "Surfaces":
@@ -148,10 +147,10 @@ def _rules(part: Any) -> Iterator[Any]:
             yield sum(_bounds_m2(own.inside.shape) for own in part.parts if hasattr(own.inside, "shape")) < _SUBAREAS_M2
         case "Layer":
             yield len(set(part.emitters.tolist())) == len(part.emitters) > 0 and _suits(part.model, len(part.emitters))
-            if hasattr(part.model, "blend"):  # an update builds the model again from these
-                yield _within(np.array([part.settings[name] for name in part.model.blend._fields]), 0, 1000)
-                yield _within(np.array([part.settings[name] for name in ("noise", "storey_m")]), 1e-3, 1e6)
-                yield part.settings["memory_ms"] == part.model.memory_ms
+            if hasattr(part.model, "tiles"):  # an update builds the model again from these
+                resolution_m, reach_m = part.settings["resolution_m"], part.settings["reach_m"]
+                yield 0.1 <= resolution_m <= _SITE_M and resolution_m / 2 <= reach_m <= 3 * resolution_m
+                yield part.model.step_m >= resolution_m / 10 and 0 <= part.settings["trodden_share"] <= 1
         case "Pool":
             yield len(part.fingerprints) == len(part.point)
         case "RadioMap":
@@ -166,7 +165,8 @@ def _bounds_m2(shape: shapely.Geometry) -> float:
 def _suits(model: Any, emitters: int) -> bool:
     if hasattr(model, "emitters"):
         return _indexes(model.emitters, emitters)
-    return bool(emitters == (len(model.emphasis) if hasattr(model, "emphasis") else model.emitter_count))
+    model = getattr(model, "cells", model)
+    return bool(emitters == getattr(model, "tiles", model).emitter_count)
 
 
 def _map_rules(radio_map: Any) -> Iterator[Any]:
@@ -180,11 +180,11 @@ def _map_rules(radio_map: Any) -> Iterator[Any]:
         yield models[0].room_count <= len(samples.scans)
         return
     yield len(radio_map.rooms.keys) or len(radio_map.rooms.names) == 1
-    tiles = [tile for model in models for tile in getattr(model, "tiles", ())]
-    cells = [part.xy for part in (*tiles, *models) if hasattr(part, "xy")]
+    tiles = [model.tiles for model in models if hasattr(model, "tiles")]
+    cells = [part.xy.reshape(-1, 2) for part in (*tiles, *models) if hasattr(part, "xy")]
     xy = np.concatenate([samples.corrected_xy, samples.scans.xy, radio_map.rooms.origin[None], *cells])
     sides_m = np.array([np.ptp(axis) for axis in xy.T])
-    yield sides_m.max() <= _SITE_M and sides_m.prod() * len({tile.floor for tile in tiles}) <= _SPANNED_M2
+    yield sides_m.max() <= _SITE_M and sides_m.prod() * len({n for own in tiles for n in own.floor}) <= _SPANNED_M2
     if type(memory).__name__ == "Pools":
         yield memory.spacing_m > 0
         for pool, model in zip(memory.layers, models, strict=True):

@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
+from functools import partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -15,9 +16,9 @@ import shapely
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.files import replacing
-from radiotread.radio_map import soundness
+from radiotread.radio_map import format_1, soundness
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The only types that a file can name. Their names and fields are part of the format.
 _MODULES = {
@@ -28,13 +29,14 @@ _MODULES = {
     "core.readings": ["Readings"],
     "core.scans": ["Scans"],
     "core.venue": ["Floor", "Plan", "Venue"],
-    "models.cues": ["Blend", "Tile"],
-    "models.fields": ["Fields"],
-    "models.neighbours": ["Neighbours"],
-    "models.polynomials": ["Polynomials", "Surfaces"],
-    "models.memories": ["Memory", "Pool", "Pools"],
-    "models.rooms": ["Rooms"],
-    "models.subareas": ["Subarea", "Subareas"],
+    "measurement.likelihood": ["Weights"],
+    "measurement.model": ["MeasurementModel"],
+    "measurement.tiles": ["Tiles"],
+    "papers.wknn.neighbours": ["Neighbours"],
+    "papers.surfacing.polynomials": ["Polynomials", "Surfaces"],
+    "radio_map.memories": ["Memory", "Pool", "Pools"],
+    "measurement.rooms": ["RoomModel"],
+    "papers.surfacing.subareas": ["Subarea", "Subareas"],
     "radio_map": ["Layer", "RadioMap", "Samples"],
 }
 _MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
@@ -87,7 +89,9 @@ def load(kind: type[Stored], path: str | PathLike[str], content: bytes | None = 
                     f"{path} has map format {manifest['version']}, newer than this release's {FORMAT_VERSION}: "
                     "upgrade radiotread"
                 )
-            value = _decoded(manifest["content"], fetch)
+            decoded = partial(_decoded, fetch=fetch)
+            stored = manifest["content"]
+            value = format_1.opened(stored, decoded) if manifest["version"] == 1 else decoded(stored)
             if not isinstance(value, kind):
                 raise ValueError("it holds something else")
             return value

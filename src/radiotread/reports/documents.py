@@ -6,11 +6,11 @@ import numpy as np
 
 from radiotread.core.venue import Venue
 from radiotread.evaluation import Evaluation
+from radiotread.mapping.updating import Report
 from radiotread.radio_map import ROOMS_ONLY, RadioMap
 from radiotread.reports import error_sections, map_sections, track_sections, update_sections
 from radiotread.reports.page import Section
 from radiotread.reports.plans import Plans, plans
-from radiotread.updating import Report
 
 
 def map_report(radio_map: RadioMap, emitters: Sequence[str] = ()) -> list[Section]:
@@ -24,8 +24,8 @@ def evaluation_report(
     evaluations: Mapping[str, Evaluation], venue: Venue, radio_map: RadioMap | None = None, emitters: Sequence[str] = ()
 ) -> list[Section]:
     """The errors, and then the map if there is one. All must be in the same frame."""
-    if radio_map and radio_map.method == ROOMS_ONLY:
-        return [error_sections.scores(evaluations), *map_report(radio_map)]
+    if any(one.fixes.room_probabilities for one in evaluations.values()):
+        return [error_sections.scores(evaluations), *(map_report(radio_map) if radio_map else [])]
     labels = [one.truth for one in evaluations.values()] + ([radio_map.samples.scans] if radio_map else [])
     floors = plans(venue, np.vstack([part.xy for part in labels]), np.concatenate([part.floor for part in labels]))
     return [

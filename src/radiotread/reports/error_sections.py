@@ -8,7 +8,7 @@ import numpy as np
 from radiotread.evaluation import Evaluation
 from radiotread.reports.page import LEGEND, SERIES, Section, View, label
 from radiotread.reports.plans import Plans, colour_axis, dots, lines, thinned
-from radiotread.reports.tables import Table, remarks, scores_table
+from radiotread.reports.tables import Table, confusion_tables, remarks, scores_table
 
 _SMALL_TO_LARGE = ["#2c7fb8", "#7fcdbb", "#fdc245", "#e8602c", "#a50f3c"]
 _CURVE_POINTS = 400
@@ -16,9 +16,8 @@ _CURVE_POINTS = 400
 
 def scores(evaluations: Mapping[str, Evaluation], kind: str = "Method") -> Section:
     said = dict.fromkeys(remark for one in evaluations.values() for remark in remarks(one.skipped, one.notes))
-    return Section(
-        "Accuracy", tables=[scores_table(evaluations, kind=kind), *([Table("", list(said))] if said else [])]
-    )
+    tables = [scores_table(evaluations, kind=kind), *confusion_tables(evaluations)]
+    return Section("Accuracy", tables=tables + [Table("", list(said))] * bool(said))
 
 
 def error_curves(evaluations: Mapping[str, Evaluation]) -> Section:

@@ -20,10 +20,10 @@ class Table(NamedTuple):
     ends_in_prose: bool = False  # if the last column is no figure
 
 
-def scores_table(
-    evaluations: Mapping[str, "Evaluation"], title: str = "Error in metres", kind: str = "Method"
-) -> Table:
+def scores_table(evaluations: Mapping[str, "Evaluation"], title: str = "", kind: str = "Method") -> Table:
     rows = []
+    if all(evaluation.fixes.room_probabilities for evaluation in evaluations.values()):
+        return _room_scores_table(evaluations, title or "Rooms", kind)
     for name, evaluation in evaluations.items():
         scores = evaluation.scores
         errors = scores.mean_m, scores.p50_m, scores.p75_m, scores.p90_m, scores.p95_m
@@ -33,12 +33,33 @@ def scores_table(
     counts = sorted({evaluation.scores.positions for evaluation in evaluations.values()})
     places = "waypoints" if any(evaluation.trails for evaluation in evaluations.values()) else "labelled positions"
     return Table(
-        title,
+        title or "Error in metres",
         rows,
         [kind, "Mean", "50%", "75%", "90%", "95%", "Floor", "Room", "Radius", "No fix"],
         f"{' or '.join(f'{count:,}' for count in counts)} {places}. Errors are horizontal. Floor, Room and "
         "Radius are the shares of fixes with the right floor, the right room, and the truth within their 95% radius.",
     )
+
+
+def _room_scores_table(evaluations: Mapping[str, "Evaluation"], title: str, kind: str) -> Table:
+    rows = [
+        [name, f"{one.scores.positions:,}", _figure(one.scores.room_hit, ".1%"), _figure(one.scores.no_fix, ".1%")]
+        for name, one in evaluations.items()
+    ]
+    footnote = "Room is the share of fixes that name the right room."
+    return Table(title, rows, [kind, "Scans", "Room", "No fix"], footnote)
+
+
+def confusion_tables(evaluations: Mapping[str, "Evaluation"]) -> list[Table]:
+    """For each evaluation that names rooms and gives no positions."""
+    tables = []
+    for evaluation in evaluations.values():
+        if evaluation.fixes.room_probabilities and (pairs := evaluation.confusions):
+            rows = [[f"{one.room} / {one.taken_for}", f"{one.positions:,}", f"{one.share:.1%}"] for one in pairs]
+            footnote = f"The commonest {_MOST_GROUPS} of {len(rows):,}." if len(rows) > _MOST_GROUPS else ""
+            headers = ["Room / taken for", "Scans", "Share of the room's"]
+            tables.append(Table("Confused rooms", rows[:_MOST_GROUPS], headers, footnote))
+    return tables
 
 
 def map_tables(description: "Description") -> list[Table]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from radiotread.mapping.updating import Report
 from radiotread.reports.page import LEGEND, Section, View
 from radiotread.reports.plans import Plans, lines
 from radiotread.reports.tables import Table
 from radiotread.reports.update_tables import update_tables
-from radiotread.updating import Report
 
 _MOST_LISTED = 500
 _COLOURS = {"refreshed": "44,127,184", "changed": "224,123,0", "grown": "26,152,112", "held": "122,128,138"}

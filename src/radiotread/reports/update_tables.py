@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from radiotread.reports.tables import Table, remarks
 
 if TYPE_CHECKING:
-    from radiotread.updating.report import Report
+    from radiotread.mapping.updating.report import Report
 
 _CHANGES = {"new": "New", "gone": "Gone", "moved": "Moved", "power": "New power"}
 _MOST_EMITTERS = 12

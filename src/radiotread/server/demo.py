@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from radiotread import simulation
-from radiotread.fitting import fit
+from radiotread.mapping.fitting import fit
 from radiotread.server import errands, intake
 from radiotread.server.service import Service
 from radiotread.simulation.surveys import START_MS

@@ -15,9 +15,9 @@ from radiotread.core.frames import reframed
 from radiotread.core.walk import Walk
 from radiotread.formats import Options, read_data
 from radiotread.locating import locate
+from radiotread.mapping.updating import Report
 from radiotread.server import packing, shapes
 from radiotread.store import plans, records, versions
-from radiotread.updating import Report
 
 _COMPARED_SCANS = 2000
 

@@ -7,13 +7,13 @@ from sqlalchemy import Engine
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.evaluation import describe
-from radiotread.fitting import METHODS, fit
+from radiotread.mapping.fitting import METHODS, fit
+from radiotread.mapping.updating import Report, Update, update
 from radiotread.radio_map import ROOMS_ONLY, RadioMap
 from radiotread.reports.update_tables import report_json
 from radiotread.server import limits, packing
 from radiotread.store import jobs, records, versions
 from radiotread.store.schema import records as table
-from radiotread.updating import Report, Update, update
 
 
 def learn(engine: Engine, job: jobs.Claim) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 from radiotread.core.fixes import Fix
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion
-from radiotread.locating import locate
 from radiotread.radio_map import ROOMS_ONLY, RadioMap
 from radiotread.server import intake, limits, shapes
 from radiotread.server.errors import Refusal
@@ -22,7 +21,6 @@ from radiotread.tracking import Tracker
 
 _NO_MAP = Fix(reason="the venue has no map yet")
 _RECENT_MS = 60_000  # of a backlog, only the end says where a device is now
-_ROOM_MEMORY = 0.8  # what is kept of the belief in each room at a scan, so that a doorway does not flap
 
 
 class Device:
@@ -32,7 +30,7 @@ class Device:
         self.echoes: deque[tuple[int, dict[str, Any]]] = deque(maxlen=20)  # numbered: what FIND3's clients ask back
         self._label: dict[str, Any] = {}
         self._label_until_s = 0.0
-        self._lock, self._latest_ms = threading.Lock(), -np.inf
+        self._lock, self._latest_ms, self._late_ms = threading.Lock(), -np.inf, np.inf
         self._map: RadioMap | None = None
         self._tracker: Tracker | None = None
 
@@ -50,19 +48,20 @@ class Device:
         end_ms = max(ends, default=self._latest_ms)
         with self._lock:
             self.seen_s, self.scans = time.monotonic(), self.scans + len(scans)
-            if radio_map is not self._map or end_ms < self._latest_ms - _RECENT_MS:  # the clock was set back
+            if radio_map is not self._map:
                 self._start(radio_map)
-            # A scan that arrives after a later one is stored, but a filter cannot go back for it.
+            # One message that arrives after a later one is stored, but a filter cannot go back for it. If the next
+            # follows on from it, or it is very late, the device's clock was set back.
+            if self._late_ms < end_ms < self._latest_ms or end_ms < self._latest_ms - _RECENT_MS:
+                self._latest_ms = -np.inf
+            late = end_ms < self._latest_ms
+            self._late_ms, motion = (end_ms, Motion()) if late else (np.inf, motion)
             rows = np.flatnonzero(scans.time_ms >= max(self._latest_ms, end_ms - _RECENT_MS))
             scans = scans[rows[np.argsort(scans.time_ms[rows], kind="stable")]]
             self._latest_ms = scans.time_ms.max(initial=self._latest_ms)
             if self._tracker:
                 fixes = self._tracker.feed(scans, intake.between(motion, end_ms - _RECENT_MS, np.inf))
                 self.fix = fixes[len(fixes) - 1] if len(fixes) else self.fix
-            elif radio_map:
-                fixes = locate(radio_map, scans)
-                for row in range(len(fixes)):
-                    self.fix = _steadied(self.fix, fixes[row])
 
     def release_map(self) -> None:
         with self._lock:
@@ -81,9 +80,10 @@ class Device:
 
     def _start(self, radio_map: RadioMap | None) -> None:
         self._tracker = None
-        if radio_map and radio_map.method != ROOMS_ONLY:
-            # The particle filter needs the default method's surfaces.
-            self._tracker = Tracker(radio_map, method="default" if radio_map.method == "default" else "kalman")
+        if radio_map:
+            # The default tracker needs the default method's measurement model.
+            method = "default" if radio_map.method in ("default", ROOMS_ONLY) else "kalman"
+            self._tracker = Tracker(radio_map, method=method)
         self._map, self._latest_ms = radio_map, -np.inf
         self.fix = Fix(reason="no usable scan") if radio_map else _NO_MAP
 
@@ -130,14 +130,3 @@ class Live:
             since_s = time.monotonic() - limits.SILENT_S
             for venue, devices in self._venues.items():
                 self._venues[venue] = {name: one for name, one in devices.items() if one.seen_s > since_s}
-
-
-def _steadied(before: Fix, now: Fix) -> Fix:
-    if not (before.room_probabilities and now.room_probabilities):
-        return now
-    rooms = {
-        room: _ROOM_MEMORY * before.room_probabilities[room] + (1 - _ROOM_MEMORY) * probability
-        for room, probability in now.room_probabilities.items()
-    }
-    rooms = dict(sorted(rooms.items(), key=lambda pair: -pair[1]))
-    return Fix(room=next(iter(rooms)), room_probabilities=rooms)

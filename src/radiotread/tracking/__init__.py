@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
+from pkgutil import resolve_name
 
 import numpy as np
 
@@ -14,15 +15,17 @@ from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.core.tasks import each
 from radiotread.core.walk import Motion, Walk
-from radiotread.radio_map import RadioMap
-from radiotread.tracking.events import Look, Senses
-from radiotread.tracking.particles import Particles
+from radiotread.radio_map import ROOMS_ONLY, RadioMap
+from radiotread.tracking.events import Observe, Senses
+from radiotread.tracking.observing import Site
+from radiotread.tracking.particles import ParticleFilter
+from radiotread.tracking.rooms import RoomFilter
 from radiotread.tracking.rows import Rows
 from radiotread.tracking.smoothing import live_row, smoothed
-from radiotread.tracking.world import World
 
 METHODS = ("default", "kalman")
-_LIVE_COUNT, _LIVE_PATIENCE = 2000, 0.4
+LIVE_CORRELATION_S = 10.0  # shorter than with hindsight: a live track must heed a scan before the next can confirm it
+_LIVE_COUNT = 2000
 _TASK = 50  # walks, which is enough to pay for sending the map
 
 log = logging.getLogger(__name__)
@@ -34,23 +37,27 @@ class Tracker:
     def __init__(self, radio_map: RadioMap, walk_id: str = "", method: str = "default") -> None:
         if method not in METHODS:
             raise RadiotreadError(f"there is no tracking method {method!r}: choose from {', '.join(METHODS)}")
-        radio_map.require_positions("tracking")
+        self._rooms = None
         if method == "kalman":
-            from radiotread.tracking.kalman import Kalman  # it needs the fitting layer, which is slow to import
-
-            kalman = Kalman(radio_map)
-            look: Look = kalman.look
+            radio_map.require_positions("the kalman method")
+            kalman = resolve_name("radiotread.papers.fingerprint_updating.kalman:Kalman")(radio_map)
+            observe: Observe = kalman.observe
             self._advance = kalman.advance
+        elif radio_map.method == ROOMS_ONLY:
+            self._rooms = RoomFilter(radio_map, walk_id)
+            return
         else:
-            particles = Particles(World.of(radio_map), _LIVE_COUNT, patience=_LIVE_PATIENCE)
-            look, self._advance = particles.world.look, partial(live_row, particles)
-        self._senses = Senses(radio_map.layers, radio_map.gait, partial(_one_by_one, look))
+            particles = ParticleFilter(Site.of(radio_map), _LIVE_COUNT, LIVE_CORRELATION_S)
+            observe, self._advance = particles.site.observe, partial(live_row, particles)
+        self._senses = Senses(radio_map.layers, radio_map.gait, partial(_one_by_one, observe))
         self._rows = Rows(radio_map, walk_id)
 
     def feed(self, scans: Scans | None = None, motion: Motion | None = None) -> Fixes:
         """Take what the device sensed since the last call, and give a row for each step and scan in it."""
+        if self._rooms:
+            return self._rooms.feed(_timed(scans) or Scans.of(Readings.from_dense(np.empty((0, 0))), []))
         events = self._senses.events(_timed(scans), motion)
-        rows = [self._advance(event) for event in events]
+        rows = [self._advance(event._replace(time_ms=event.time_ms + self._senses.set_back_ms)) for event in events]
         return self._rows.fixes([event.time_ms for event in events], rows, self._senses.reason)
 
 
@@ -81,20 +88,22 @@ def _tracked(radio_map: RadioMap, walks: Sequence[Walk], method: str, live: bool
         rows = Rows(radio_map, walk.walk_id)
         if live or method != "default":
             fixes = Tracker(radio_map, walk.walk_id, method).feed(walk.scans, walk.motion)
+        elif radio_map.method == ROOMS_ONLY:
+            fixes = RoomFilter(radio_map, walk.walk_id).feed(_timed(walk.scans) or walk.scans, hindsight=True)
         else:
-            world = World.of(radio_map)
-            senses = Senses(radio_map.layers, radio_map.gait, world.look)
+            site = Site.of(radio_map)
+            senses = Senses(radio_map.layers, radio_map.gait, site.observe)
             events = senses.events(_timed(walk.scans), walk.motion)
-            fixes = rows.fixes([event.time_ms for event in events], smoothed(world, events), senses.reason)
-        return fixes if len(fixes) else rows.fixes([np.nan], [None], "no usable scan")
+            fixes = rows.fixes([event.time_ms for event in events], smoothed(site, events), senses.reason)
+        return fixes if len(fixes) or radio_map.method == ROOMS_ONLY else rows.fixes([np.nan], [None], "no usable scan")
 
     return list(map(one, walks))
 
 
-def _one_by_one(look: Look, layer: int, readings: Readings) -> list[object]:
+def _one_by_one(observe: Observe, layer: int, readings: Readings) -> list[object]:
     """Rounding in a batch depends on the batch, and a filter would magnify that into another track."""
     scans = [readings] if len(readings) == 1 else (readings[i : i + 1] for i in range(len(readings)))
-    return [look(layer, scan)[0] for scan in scans]
+    return [observe(layer, scan)[0] for scan in scans]
 
 
 def _timed(scans: Scans | None) -> Scans | None:

@@ -1,36 +1,28 @@
-"""The default tracker's filter: a cloud of guesses at a walker's position, step length and heading error."""
+"""The default tracker's filter, over a walker's position, floor, step length and heading error."""
 
 import cmath
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from radiotread.core.arrays import Floats, Ints
-from radiotread.models.cues import TILE_CELLS
-from radiotread.tracking.events import Event, Sighting, Stride
-from radiotread.tracking.world import World
+from radiotread.measurement.tiles import CELLS
+from radiotread.tracking.events import Event, Observation, Stride
+from radiotread.tracking.motion_model import PACES_M_S, Draws, State, drifted, stepped
+from radiotread.tracking.observing import Scatter, Site
 
-_STEP_NOISE_M, _SCALE_NOISE, _TURN_NOISE, _SCALE_RETURN = 0.26, 0.005, 0.035, 0.01  # each step
-_SWAY, _SHARP_TURN, _TURN_WEIGHT = 0.12, 0.8, 3.3  # radians, and the weight of each
-_UNSENSED_S, _BLIND_LOOK_S = 1.6, 3.0
-_PACES_M_S, _PACE_S, _COURSE_S = np.array([0.0, 0.25, 0.25, 0.8], np.float32), 80.0, 15.0
-_DRIFT_M_S = 4.0  # what a second without steps pays for its ground, as metres walked
-_BIRTH = 0.25  # the power of a scan's likelihood that new guesses are drawn from
-_SECOND_SHARE = 0.3
-_LOST, _RESEEDED = 8e-3, 1 / 30
-_ANY_NORTH, _ANY_NORTH_IF_UNKNOWN = 0.05, 0.5
-_CLIMBING_M, _CLIMB_S = 1.0, 10.0
-_HOPS_CLIMBING, _HOPS_BLIND = 0.15, 0.002  # a second
-
-
-class Guesses(NamedTuple):
-    position: Floats  # x + iy about the terrain's origin
-    storey: Ints
-    gain: Floats  # what a sensed stride is multiplied by: a scale and a rotation
-    course: Floats  # times the pace, the velocity while no steps are sensed
-    pace: Floats
+UNSENSED_S = 1.6  # a pedometer reports every second, so after this it has stopped
+BLIND_CORRELATION_S = 0.5  # without steps, scans are all there is to follow the walker by
+SWAY, SHARP_TURN, TURN_WEIGHT = 0.12, 0.8, 3.3  # radians, and the nats for each between them
+FOLLOWS_M = 40.0  # for which a walker keeps to the surveyors' paths, or to none
+RECALL = 1 / 3  # of the correlation time: how long what the latest scans said of themselves is kept
+BIRTH = 0.4  # the power of a scan's likelihood that new particles are drawn from
+LOST, RESEEDED = 3e-3, 1 / 30  # the chance that the walker has jumped, and the share of particles that try it
+POOR_FIT = 0.01  # of the best cell's likelihood: about what a cloud of new particles would reach
+ANY_NORTH, ANY_NORTH_IF_UNKNOWN = 0.04, 0.5  # the share that face any way: the phone may be in a pocket
+CLIMBING_M, CLIMB_S = 1.0, 10.0  # a barometer shows stairs by so much in so long
+HOPS_CLIMBING, HOPS_BLIND = 0.15, 0.002  # changes of floor a second, on stairs and without a barometer
 
 
 class Cloud(NamedTuple):
@@ -40,20 +32,34 @@ class Cloud(NamedTuple):
     storey: Ints
     weight: Floats  # sums to 1
     stepping: bool
+    on_map: float  # by the latest scans
+    fix_radius_m: float  # likewise
     parent: Ints | None  # each one's place in the cloud before, if they were resampled
     newborn: Ints | None  # those that have no past
 
 
-class Particles:
-    """Events may also come in reverse, with their times and moves negated. Less `patience` heeds scans sooner."""
+class ParticleFilter:
+    """Sequential importance resampling, with weight ← weight · likelihood^τ for a scan.
 
-    def __init__(self, world: World, count: int, seed: int = 0, patience: float = 1.0) -> None:
-        self.patience = patience
-        self.world, self.terrain, self.count, self.rng = world, world.terrain, count, np.random.default_rng(seed)
+    Successive scans err together, so each is tempered by τ = min(1, time since the last / correlation time).
+    That time is `correlation_s` if all of a scan's error is lasting, and less by the share that is not.
+    Events may also come in reverse, with their times and moves negated.
+    """
+
+    def __init__(self, site: Site, count: int, correlation_s: float, seed: int = 0) -> None:
+        self.site, self.terrain, self.count, self.correlation_s = (
+            site,
+            site.terrain,
+            count,
+            correlation_s * site.lasting,
+        )
+        self.draws = Draws(count, seed)
+        self.state: State
+        self.lost, self.scatter = LOST, [Scatter() for _ in site.models]
         self.weight: Floats = np.empty(0)
-        self.looked_s = [-math.inf] * len(world.models)
+        self.observed_s = [-math.inf] * len(site.models)
         self.time_s = self.strode_s = -math.inf
-        self.usual_height_m, self.last_move = math.nan, 0j
+        self.usual_height_m, self.last_move, self.on_map, self.fix_radius_m = math.nan, 0j, 1.0, 0.0
 
     def advance(self, event: Event) -> Cloud | None:
         """None until a scan has been of use."""
@@ -63,109 +69,114 @@ class Particles:
         move = what.move if isinstance(what, Stride) and not cmath.isnan(what.move) else None
         if move is not None:
             self.strode_s = self.time_s
-        stepping = self.time_s - self.strode_s <= _UNSENSED_S
+        stepping = bool(self.time_s - self.strode_s <= UNSENSED_S)
         if len(self.weight):
             parent = self._resample()
             level = self._climb(event.height_m, elapsed_s)
             if move:
                 self._stride(move)
             elif elapsed_s and not stepping:
-                self._drift(elapsed_s)
-            if isinstance(what, Sighting):
-                look_s = self.world.look_s(what.layer) * self.patience
-                if not stepping:  # scans are then all there is to follow the walker by
-                    look_s = min(look_s, _BLIND_LOOK_S * (1 + 2 * what.layer))
-                share = min(_most_share(what), (self.time_s - self.looked_s[what.layer]) / look_s)
-                newborn = self._reseed(what, _LOST * share / self._weigh(what, share), level)
-        elif isinstance(what, Sighting):
-            self.guesses, self.weight = self._born(what, self.count), self._even()
-            self._weigh(what, _most_share(what) - _BIRTH)
+                self.state = drifted(self.state, elapsed_s, self.draws)
+                self._reweigh(self.terrain.walls.take(self._pixels()) * -min(elapsed_s, 1))
+            if isinstance(what, Observation):
+                since_s = self.time_s - self.observed_s[what.layer]
+                tempering = min(1, since_s / (self.correlation_s if stepping else BLIND_CORRELATION_S))
+                tempering *= self.site.influence(what.layer)
+                renewed = min(1, tempering / RECALL)
+                self.on_map += renewed * (what.seen.on_map - self.on_map)
+                self.fix_radius_m += renewed * (what.seen.fix.radius_m - self.fix_radius_m)
+                # Each scan that the cloud explains poorly adds to the odds that it is lost.
+                surprise = POOR_FIT**tempering / self._weigh(what, tempering, stepping)
+                self.lost = min(max(self.lost * surprise, LOST), 1 / LOST)
+                newborn = self._reseed(what, self.lost * tempering * what.seen.on_map, level)
+        elif isinstance(what, Observation):
+            self.state, self.weight, self.on_map = self._born(what, self.count), self._even(), what.seen.on_map
+            self.fix_radius_m = what.seen.fix.radius_m
+            self._weigh(what, max(self.site.influence(what.layer) - BIRTH, 0), stepping)
         else:
             return None
-        return Cloud(self.guesses.position, self.guesses.storey, self.weight, stepping, parent, newborn)
+        return Cloud(
+            self.state.position,
+            self.state.storey,
+            self.weight,
+            stepping,
+            self.on_map,
+            self.fix_radius_m,
+            parent,
+            newborn,
+        )
 
     def _stride(self, move: complex) -> None:
+        """Particles that follow the surveyors gain where those walked and turned, and lose elsewhere."""
         turn = abs(cmath.phase(move * self.last_move.conjugate())) if self.last_move else 0.0
-        self.last_move = move
-        gain, noise = self.guesses.gain, self._normal(self.count)
-        change = 1 + _SCALE_RETURN * (1 / np.abs(gain) - 1) + _SCALE_NOISE * noise.real
-        gain = gain * (change + 1j * _TURN_NOISE * noise.imag) * (1 - _TURN_NOISE**2 / 2)
-        position = self.guesses.position + move * gain + _STEP_NOISE_M * self._normal(self.count)
-        self.guesses = self.guesses._replace(position=position, gain=gain)
-        pixels = self._pixels()
+        self.state, self.last_move = stepped(self.state, move, self.draws), move
+        pixels, changed = self._pixels(), self.draws.some(abs(move) / FOLLOWS_M)
+        self.state.follows[changed] = self.draws.rng.random(len(changed)) < self.terrain.trodden_share
         log_likelihood = self.terrain.cost.take(pixels) * -abs(move)
-        if turn > _SWAY:
-            log_likelihood += _TURN_WEIGHT * min(turn - _SWAY, _SHARP_TURN) * self.terrain.turning.take(pixels)
-        self._reweigh(log_likelihood)
-
-    def _drift(self, elapsed_s: float) -> None:
-        """With no steps to go by, each guess keeps its pace (standing, strolling or walking) and course for a while."""
-        guesses, kept = self.guesses, math.exp(-elapsed_s / _COURSE_S)
-        changed = self._some(elapsed_s / _PACE_S)
-        guesses.pace[changed] = _PACES_M_S[self.rng.integers(len(_PACES_M_S), size=len(changed))]
-        course = kept * guesses.course + math.sqrt(1 - kept**2) * self._normal(self.count)
-        # Over a long silence the course wanders, so distance grows only as the root of time.
-        reach_s = elapsed_s / math.sqrt(1 + elapsed_s / (4 * _COURSE_S))
-        self.guesses = guesses._replace(position=guesses.position + reach_s * guesses.pace * course, course=course)
-        self._reweigh(self.terrain.cost.take(self._pixels()) * (-_DRIFT_M_S * min(elapsed_s, 2)))
+        if turn > SWAY:
+            log_likelihood += TURN_WEIGHT * min(turn - SWAY, SHARP_TURN) * self.terrain.turning.take(pixels)
+        self._reweigh(self.on_map * self.state.follows * log_likelihood - abs(move) * self.terrain.walls.take(pixels))
 
     def _climb(self, height_m: float, elapsed_s: float) -> bool:
-        """Send some guesses to the next floor. True if a barometer says that the walker stays level."""
+        """Send some particles to the next floor. True if a barometer says that the walker stays level."""
         climb_m = height_m - self.usual_height_m
         blind = math.isnan(climb_m)
-        self.usual_height_m = height_m - (0 if blind else climb_m * math.exp(-elapsed_s / _CLIMB_S))
-        if abs(climb_m) < _CLIMBING_M or len(self.terrain.levels) == 1:
+        self.usual_height_m = height_m - (0 if blind else climb_m * math.exp(-elapsed_s / CLIMB_S))
+        if abs(climb_m) < CLIMBING_M or len(self.terrain.levels) == 1:
             return True
-        if len(chosen := self._some(elapsed_s * (_HOPS_BLIND if blind else _HOPS_CLIMBING))):
-            way = np.sign(self.rng.random(len(chosen)) - 0.5 if blind else climb_m)
-            storey = self.guesses.storey.copy()
+        if len(chosen := self.draws.some(elapsed_s * (HOPS_BLIND if blind else HOPS_CLIMBING))):
+            way = np.sign(self.draws.rng.random(len(chosen)) - 0.5 if blind else climb_m)
+            storey = self.state.storey.copy()
             storey[chosen] = (storey[chosen] + way).clip(0, len(self.terrain.levels) - 1)
-            self.guesses = self.guesses._replace(storey=storey)
+            self.state = self.state._replace(storey=storey)
         return False
 
-    def _weigh(self, sighting: Sighting, share: float) -> float:
+    def _weigh(self, scan: Observation, tempering: float, stepping: bool) -> float:
         """Returns how well the cloud explained the scan, where its best cell would score 1."""
-        self.looked_s[sighting.layer] = self.time_s
-        return self._reweigh(share * self.world.log_likelihood(sighting.layer, sighting.seen, self._pixels()))
+        self.observed_s[scan.layer] = self.time_s
+        if not stepping:
+            scatter_m = self.scatter[scan.layer].with_fix(scan.seen)
+            return self._reweigh(tempering * self.site.about_fix(scan.seen.fix, scatter_m, *self.state[:2]))
+        return self._reweigh(tempering * self.site.log_likelihood(scan.layer, scan.seen, self._pixels()))
 
-    def _reseed(self, sighting: Sighting, chance: float, level: bool) -> Ints:
-        """Put the least likely guesses where the scan points, so that a wrong start or a jump is recovered from."""
-        count = int(self.count * _RESEEDED)
-        newborn, born = np.argpartition(self.weight, count)[:count], self._born(sighting, count)
-        stays = born.storey == self.guesses.storey[self.weight.argmax()]
-        self.guesses = self.guesses._replace(position=self.guesses.position.copy(), storey=self.guesses.storey.copy())
-        for state, values in zip(self.guesses, born, strict=True):
-            state[newborn] = values
-        self.weight[newborn] = chance / count * (np.where(stays, 1, 0.01) if level else 1)
+    def _reseed(self, scan: Observation, chance: float, level: bool) -> Ints:
+        """Put the least likely particles where the scan points, so that a wrong start or a jump is recovered from."""
+        count = int(self.count * RESEEDED)
+        newborn, born = np.argpartition(self.weight, count)[:count], self._born(scan, count)
+        stays = born.storey == self.state.storey[self.weight.argmax()]
+        self.state = self.state._replace(position=self.state.position.copy(), storey=self.state.storey.copy())
+        for column, values in zip(self.state, born, strict=True):
+            column[newborn] = values
+        self.weight[newborn] = chance / count * (np.where(stays, 1, LOST) if level else 1)
         self.weight /= self.weight.sum()
         return newborn
 
-    def _born(self, sighting: Sighting, count: int) -> Guesses:
-        fields, gait = self.world.models[sighting.layer], self.world.gait
-        cumulative = np.exp(np.maximum(sighting.seen.cells.ravel() * _BIRTH, -60)).cumsum()
-        rank, cell = np.divmod(cumulative.searchsorted(self.rng.random(count) * cumulative[-1]), TILE_CELLS)
-        tile = sighting.seen.tiles[rank]
-        xy = (fields.cell_xy(tile, cell) - self.terrain.origin).astype(np.float32)
-        noise = self._normal(count)
-        # Some guesses face any way: the phone may be in a pocket, or the map not drawn north up.
-        draw = self.rng.random(count, np.float32) / (_ANY_NORTH if self.world.knows_north else _ANY_NORTH_IF_UNKNOWN)
-        turn = np.where(draw < 1, draw * math.tau, 1.3 * gait.north_spread * noise.imag)
-        return Guesses(
-            xy.view(np.complex64)[:, 0] + fields.step_m / 2 * self._normal(count),
-            self.terrain.levels.searchsorted(fields.floors[tile]).astype(np.int32),
+    def _born(self, scan: Observation, count: int) -> State:
+        model, gait, rng = self.site.models[scan.layer], self.site.gait, self.draws.rng
+        cumulative = np.exp(np.maximum(scan.seen.cells.ravel() * BIRTH, -60)).cumsum()
+        rank, cell = np.divmod(cumulative.searchsorted(rng.random(count) * cumulative[-1]), CELLS)
+        tile = scan.seen.tiles[rank]
+        xy = (model.tiles.xy[tile, cell] - self.terrain.origin).astype(np.float32)
+        noise = self.draws.normal(count)
+        draw = rng.random(count, np.float32) / (ANY_NORTH if self.site.knows_north else ANY_NORTH_IF_UNKNOWN)
+        turn = np.where(draw < 1, draw * math.tau, gait.north_spread * noise.imag)
+        return State(
+            xy.view(np.complex64)[:, 0] + model.step_m / 2 * self.draws.normal(count),
+            self.terrain.levels.searchsorted(model.tiles.floor[tile]).astype(np.int32),
             # Fixes crowd towards the middle of a survey, so a free scale would shrink the walk to fit them.
             np.exp(gait.scale_spread / 2 * noise.real + 1j * turn),
-            self._normal(count).copy(),
-            _PACES_M_S.take(np.arange(count), mode="wrap"),
+            self.draws.normal(count).copy(),
+            PACES_M_S.take(np.arange(count), mode="wrap"),
+            (rng.random(count) < self.terrain.trodden_share).astype(np.float32),
         )
 
     def _resample(self) -> Ints | None:
-        """Systematic resampling, once half the guesses no longer count."""
+        """Systematic resampling, once half the particles no longer count."""
         if self.count * float(self.weight @ self.weight) < 2:
             return None
-        ends = (self.weight[:-1].cumsum(dtype=float) * self.count + self.rng.random()).astype(int)
+        ends = (self.weight[:-1].cumsum(dtype=float) * self.count + self.draws.rng.random()).astype(int)
         parent = np.bincount(ends, minlength=self.count)[: self.count].cumsum(dtype=np.int32)
-        self.guesses, self.weight = Guesses(*(state.take(parent) for state in self.guesses)), self._even()
+        self.state, self.weight = State(*(column.take(parent) for column in self.state)), self._even()
         return parent
 
     def _reweigh(self, log_likelihood: Floats) -> float:
@@ -178,23 +189,4 @@ class Particles:
         return np.full(self.count, 1 / self.count, np.float32)
 
     def _pixels(self) -> Ints:
-        return self.terrain.pixels(self.guesses.position, self.guesses.storey)
-
-    def _some(self, expected: float) -> Ints:
-        """The guesses that something happens to, which happens `expected` times to each."""
-        return self.rng.integers(self.count, size=self.rng.binomial(self.count, -math.expm1(-expected)))
-
-    def _normal(self, count: int) -> Floats:
-        start = int(self.rng.random() * (len(_noise()) - count))
-        return _noise()[start : start + count]
-
-
-def _most_share(sighting: Sighting) -> float:
-    """The second radio's scans are short and sparse. None of them may settle on its own where the walker is."""
-    return _SECOND_SHARE if sighting.layer else 1.0
-
-
-@cache
-def _noise() -> Floats:
-    """Complex normal numbers. A slice from a random place is much quicker than drawing anew."""
-    return np.random.default_rng(0).standard_normal(2**18, np.float32).view(np.complex64)
+        return self.terrain.pixels(self.state.position, self.state.storey)

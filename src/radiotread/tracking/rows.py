@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from radiotread.core.fixes import Fixes
-from radiotread.locating import Answer, Verdict, named
+from radiotread.locating import named
+from radiotread.locating.fusion import Answer
+from radiotread.locating.verdicts import Verdict
 from radiotread.radio_map import RadioMap
 
 _DOORWAY = 1.0 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])

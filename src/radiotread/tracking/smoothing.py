@@ -1,5 +1,6 @@
 """Reading positions off clouds of particles: as they are, or with hindsight."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from radiotread.core.arrays import Floats
 from radiotread.tracking.events import Event, Stride
-from radiotread.tracking.particles import Cloud, Particles
+from radiotread.tracking.observing import Site
+from radiotread.tracking.particles import Cloud, ParticleFilter
 from radiotread.tracking.rows import Row
-from radiotread.tracking.world import World
 
+CORRELATION_S = 24.0  # for which a walker's scans err together
 _COUNT = 4000
 _HINDSIGHT_MS = 30_000.0
+BLIND_HINDSIGHT_MS = 8000.0  # how long hindsight lasts without steps
 _MOST_HELD = 1000  # clouds
 
 
@@ -23,6 +26,8 @@ class Belief(NamedTuple):
     floor_probability: float
     survival: float  # the share of later belief that descends from this cloud
     stepping: bool
+    on_map: float
+    fix_radius_m: float
 
 
 def _belief(cloud: Cloud, weight: Floats) -> Belief:
@@ -32,34 +37,46 @@ def _belief(cloud: Cloud, weight: Floats) -> Belief:
     centre = complex(share @ cloud.position)
     away = cloud.position - centre
     return Belief(
-        centre, storey, float(np.vdot(away, share * away).real), float(storeys[storey]) / total, total, cloud.stepping
+        centre,
+        storey,
+        float(np.vdot(away, share * away).real),
+        float(storeys[storey]) / total,
+        total,
+        cloud.stepping,
+        cloud.on_map,
+        cloud.fix_radius_m,
     )
 
 
-def _row(world: World, found: Belief) -> Row:
-    x_m, y_m = world.terrain.origin.tolist()
-    floor, radius_m = int(world.terrain.levels[found.storey]), world.radius_m(found.variance_m2, found.stepping)
-    return Row(x_m + found.position.real, y_m + found.position.imag, floor, radius_m, found.floor_probability)
+def _row(site: Site, found: Belief) -> Row:
+    x_m, y_m = site.terrain.origin.tolist()
+    floor, radius_m = (
+        int(site.terrain.levels[found.storey]),
+        site.radius_m(found.variance_m2, found.stepping, found.fix_radius_m),
+    )
+    return Row(
+        x_m + found.position.real, y_m + found.position.imag, floor, radius_m, found.on_map * found.floor_probability
+    )
 
 
-def live_row(particles: Particles, event: Event) -> Row | None:
+def live_row(particles: ParticleFilter, event: Event) -> Row | None:
     cloud = particles.advance(event)
-    return cloud and _row(particles.world, _belief(cloud, cloud.weight))
+    return cloud and _row(particles.site, _belief(cloud, cloud.weight))
 
 
-def smoothed(world: World, events: Sequence[Event]) -> list[Row | None]:
+def smoothed(site: Site, events: Sequence[Event]) -> list[Row | None]:
     """Filter forwards and backwards. Each pass makes up for the other's uncertain start."""
     if not events:
         return []
-    forwards = _with_hindsight(Particles(world, _COUNT), events)
-    backwards = list(_with_hindsight(Particles(world, _COUNT, seed=1), _reversed(events)))[::-1]
+    forwards = _with_hindsight(ParticleFilter(site, _COUNT, CORRELATION_S), events)
+    backwards = list(_with_hindsight(ParticleFilter(site, _COUNT, CORRELATION_S, seed=1), _reversed(events)))[::-1]
     # Going backwards, a stride's row comes after it is undone, so it belongs to the event before.
     backwards = [
         after if after and isinstance(following.what, Stride) else now
         for now, after, following in zip(backwards, [*backwards[1:], None], [*events[1:], *events[:1]], strict=True)
     ]
     merged = (_merged(*pair) for pair in zip(forwards, backwards, strict=True))
-    return [found and _row(world, found) for found in merged]
+    return [found and _row(site, found) for found in merged]
 
 
 def _reversed(events: Sequence[Event]) -> list[Event]:
@@ -69,7 +86,7 @@ def _reversed(events: Sequence[Event]) -> list[Event]:
     ]
 
 
-def _with_hindsight(particles: Particles, events: Sequence[Event]) -> Iterator[Belief | None]:
+def _with_hindsight(particles: ParticleFilter, events: Sequence[Event]) -> Iterator[Belief | None]:
     """Weigh each particle by its descendants a while later. Only that while is kept, so memory does not grow."""
     held: list[tuple[float, Cloud]] = []
     for event in events:
@@ -86,11 +103,14 @@ def _with_hindsight(particles: Particles, events: Sequence[Event]) -> Iterator[B
 
 def _traced(held: list[tuple[float, Cloud]], wanted: int) -> list[Belief]:
     beliefs = []
-    for i, (_, cloud) in reversed(list(enumerate(held))):
+    for i, (time_ms, cloud) in reversed(list(enumerate(held))):
         if i == len(held) - 1:
             weight = cloud.weight
-        # A trace of the cloud's own weights stands in where no descendant is left.
-        weight = weight + 1e-9 * cloud.weight
+        # A trace of the cloud's own weights stands in where no descendant is left. Without steps, distant
+        # descendants are few and say little, so they fade.
+        blind_ms = 0 if cloud.stepping else held[min(i + 1, len(held) - 1)][0] - time_ms
+        kept = math.exp(-blind_ms / BLIND_HINDSIGHT_MS)
+        weight = kept * weight + (1 + 1e-9 - kept) * cloud.weight
         if i < wanted:
             beliefs.append(_belief(cloud, weight))
         if cloud.newborn is not None:
@@ -118,4 +138,6 @@ def _merged(one: Belief | None, other: Belief | None) -> Belief | None:
         (1 - share) * one.floor_probability + share * other.floor_probability,
         1.0,
         one.stepping,
+        (1 - share) * one.on_map + share * other.on_map,
+        (1 - share) * one.fix_radius_m + share * other.fix_radius_m,
     )

@@ -1,0 +1,1 @@
+"""Making maps and keeping them fresh: `fit` and `update`."""

@@ -1,0 +1,114 @@
+"""From a labelled survey to a map: one path for every method."""
+
+import logging
+from collections.abc import Callable, Collection
+from concurrent.futures import Executor
+from functools import partial
+from pkgutil import resolve_name
+
+import numpy as np
+
+from radiotread.core import limits
+from radiotread.core.arrays import Bools, Ints
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.model import Estimates, Learnt
+from radiotread.core.scans import Scans
+from radiotread.core.tasks import working_on
+from radiotread.core.venue import Venue
+from radiotread.core.walk import Data, gathered
+from radiotread.mapping import default
+from radiotread.mapping.gait import learnt_gait
+from radiotread.mapping.naming import places
+from radiotread.mapping.rooms import fit_rooms, in_rooms
+from radiotread.mapping.screening import by_radio, canonical_order, enough, screened, screening_for
+from radiotread.mapping.validation.calibrating import calibrated
+from radiotread.mapping.validation.splits import folds, groups, walks
+from radiotread.radio_map import Layer, RadioMap, Samples
+
+Method = Callable[[Scans, Venue, int], Learnt]
+# Methods are found by name on first use, so that the papers can build on this package.
+METHODS = {
+    "default": "radiotread.mapping.default:learn",
+    **{name: f"radiotread.papers.surfacing:{name}" for name in ("swsample", "fgrid", "sgrid", "sraw", "scluster")},
+    "wknn": "radiotread.papers.wknn:learn",
+}
+
+log = logging.getLogger(__name__)
+
+
+def fit(
+    scans: Data,
+    venue: Venue | None = None,
+    method: str = "default",
+    *,
+    only: Collection[str] | None = None,
+    ignore: Collection[str] = (),
+    seed: int = 0,
+    executor: Executor | None = None,
+) -> RadioMap:
+    """Fit a map on labelled scans, or on walks with waypoints, which also teach it a gait.
+
+    If no scan has a position, the default method maps their room names. `only` and `ignore` are allow and deny lists of
+    emitters. The work goes to the `executor`, or else to a thread for each core, and the map is the same either way.
+    """
+    check_method(method)
+    learn: Method = resolve_name(METHODS[method])
+    scans, recordings = gathered(scans)
+    limits.check(len(scans.readings.emitter), limits.READINGS, "readings in a survey")
+    with working_on(executor):
+        if method == "default" and in_rooms(scans):
+            return fit_rooms(scans, only, ignore)
+        survey, notes = screened(scans, only, ignore)
+        venue = venue.in_frame(survey.frame) if venue else Venue(frame=survey.frame)
+        samples, order, layers = Samples.unjudged(survey), canonical_order(survey), list[Layer]()
+        judged = np.zeros(len(survey), bool)
+        for bluetooth, rows, part in by_radio(survey, order):
+            if not enough(part):
+                notes.append(f"The {len(part)} {'Bluetooth' if bluetooth else 'Wi-Fi'} scans are too few to map.")
+                continue
+            if layers and method == "default":
+                learn = partial(default.learn, vouched=_vouched(samples, judged)[rows])
+            learnt = learn(part, venue, seed)
+            calibration = learnt.calibration or calibrated(_held_out(learn, part, venue, seed), learnt.xy, learnt.floor)
+            calibration = screening_for(calibration, scans, part, bluetooth)
+            layers.append(Layer(bluetooth, part.emitters, learnt.model, calibration, learnt.settings))
+            _record(samples, rows, learnt, ~judged[rows])  # Wi-Fi's verdict stands where a scan has both radios
+            judged[rows] = True
+        if not layers:
+            raise RadiotreadError(" ".join(notes))
+        sound = order[samples.reliability[order] >= min(0.5, samples.reliability.max())]
+        xy, floor = samples.corrected_xy[sound], samples.corrected_floor[sound]
+        rooms = places(xy, floor, survey.room[sound], venue)
+        buildings = places(xy, floor, survey.building[sound], Venue())
+    gait, lists = learnt_gait(recordings), (None if only is None else tuple(only), tuple(ignore))
+    return RadioMap(method, tuple(layers), samples, venue, rooms, buildings, gait, tuple(notes), *lists)
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise RadiotreadError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
+
+
+def _record(samples: Samples, rows: Ints, learnt: Learnt, chosen: Bools) -> None:
+    rows = rows[chosen]
+    samples.reliability[rows] = learnt.reliability[chosen]
+    samples.weight[rows] = (learnt.reliability if learnt.weight is None else learnt.weight)[chosen]
+    samples.corrected_xy[rows], samples.corrected_floor[rows] = learnt.xy[chosen], learnt.floor[chosen]
+
+
+def _vouched(samples: Samples, judged: Bools) -> Bools:
+    """The walks whose Wi-Fi labels all stood. Bluetooth is the poorer witness, and may not overrule that."""
+    walk = walks(samples.scans) + 1
+    stood = (samples.reliability > 0.5) & (samples.corrected_xy == samples.scans.xy).all(1)
+    vouched: Bools = (walk > 0) & ((np.bincount(walk, judged) > 1) & (np.bincount(walk, judged & ~stood) == 0))[walk]
+    return vouched
+
+
+def _held_out(learn: Method, survey: Scans, venue: Venue, seed: int) -> Estimates:
+    """A quarter of the groups, located on a map of the rest."""
+    log.info("Calibrating")
+    held = folds(groups(survey), 4, seed) == 0
+    estimates = Estimates.blank(len(survey))
+    if enough(survey[~held]):
+        estimates.fill(held, learn(survey[~held], venue, seed).model.estimate(survey.readings[held]))
+    return estimates

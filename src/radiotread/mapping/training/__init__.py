@@ -1,0 +1,1 @@
+"""Building the measurement model from samples whose places are believed."""

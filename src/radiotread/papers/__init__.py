@@ -1,0 +1,1 @@
+"""Published methods, which plug in by name as any outside method would."""

@@ -1,0 +1,1 @@
+"""Crowdsourced fingerprint updating. See docs/fingerprint-updating.md."""

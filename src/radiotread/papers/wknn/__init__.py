@@ -1,0 +1,39 @@
+"""Weighted k nearest neighbours, the usual baseline."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from radiotread.core.arrays import Floats, Ints, codes, firsts
+from radiotread.core.model import Learnt
+from radiotread.core.readings import Readings
+from radiotread.core.scans import Scans
+from radiotread.core.venue import Venue
+from radiotread.papers.wknn.neighbours import Neighbours, above_unheard
+
+_NEIGHBOURS = 4
+
+
+def learn(survey: Scans, venue: Venue, seed: int) -> Learnt:
+    """Samples with the same label make one reference point."""
+    model = reference_points(survey, survey.xy, _NEIGHBOURS)
+    return Learnt(model, survey.xy, survey.floor, np.ones(len(survey)), {"neighbours": _NEIGHBOURS})
+
+
+def reference_points(survey: Scans, xy: Floats, neighbours: int) -> Neighbours:
+    """The mean fingerprint of the samples at each distinct floor and position, given a position for each sample."""
+    point, unheard = codes(survey.floor, *xy.T), unheard_dbm(survey)
+    first = firsts(point)
+    means = (averaging(point) @ above_unheard(survey.readings, len(survey.emitters), unheard)).tocoo()
+    fingerprints = Readings.from_rows(len(first), means.row, means.col, means.data + unheard)
+    return Neighbours(fingerprints, xy[first], survey.floor[first], len(survey.emitters), unheard, neighbours)
+
+
+def averaging(code: Ints) -> csr_array:
+    """The matrix that takes the mean of the rows under each distinct code."""
+    _, group, sizes = np.unique(code, return_inverse=True, return_counts=True)
+    return csr_array((1 / sizes[group], (group, np.arange(len(code)))), (len(sizes), len(code)))
+
+
+def unheard_dbm(survey: Scans) -> float:
+    """What stands for silence: the surfacing paper's -90 dBm, but lower for Bluetooth, which is often weaker."""
+    return -105.0 if survey.bluetooth.any() else -90.0

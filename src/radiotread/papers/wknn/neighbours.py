@@ -1,0 +1,68 @@
+"""Weighted nearest neighbours in signal space."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from radiotread.core.arrays import Floats, Ints, batches
+from radiotread.core.model import Estimates
+from radiotread.core.readings import Readings
+
+_VALUES_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """Reference points with a fingerprint each. Whatever is unheard, or weaker, counts as `unheard_dbm`."""
+
+    fingerprints: Readings
+    xy: Floats
+    floor: Ints
+    emitter_count: int
+    unheard_dbm: float
+    count: int
+
+    def estimate(self, readings: Readings) -> Estimates:
+        """The nearest `count` points, weighted by 1 / distance, vote for a floor; those on it are averaged."""
+        estimates = Estimates.blank(len(readings))
+        for rows in batches(len(readings), max(1, _VALUES_AT_ONCE // max(len(self.xy), self.emitter_count))):
+            estimates.fill(rows, self._averaged(readings[rows]))
+        return estimates
+
+    def surface(self, emitter: int) -> tuple[Floats, Ints, Floats]:
+        heard = np.flatnonzero(self.fingerprints.emitter == emitter)
+        points = self.fingerprints.row[heard]
+        return self.xy[points], self.floor[points], self.fingerprints.rss_dbm[heard]
+
+    def _averaged(self, readings: Readings) -> Estimates:
+        scans = above_unheard(readings, self.emitter_count, self.unheard_dbm).toarray()
+        overlap = (self._points @ scans.T).T
+        squares = (scans**2).sum(1)[:, None] - 2 * overlap + self._point_squares
+        nearest = np.argsort(squares, kind="stable")[:, : self.count]
+        weight = 1 / (np.sqrt(np.take_along_axis(squares, nearest, 1).clip(0)) + 1e-6)
+        weight /= weight.sum(1, keepdims=True)
+
+        floors, places = self.floor[nearest], self.xy[nearest]
+        votes = np.einsum("sij,sj->si", floors[:, :, None] == floors[:, None, :], weight)
+        floor, share = floors[np.arange(len(floors)), votes.argmax(1)], votes.max(1)
+        weight *= (floors == floor[:, None]) / share[:, None]
+        xy = np.einsum("si,sij->sj", weight, places)
+        spread_m = np.sqrt(np.einsum("si,sij->s", weight, (places - xy[:, None]) ** 2))
+        xy[~overlap.any(1)] = np.nan
+        return Estimates(xy, floor, share.clip(max=1), spread_m, np.zeros(len(xy)))
+
+    @cached_property
+    def _points(self) -> csr_array:
+        return above_unheard(self.fingerprints, self.emitter_count, self.unheard_dbm)
+
+    @cached_property
+    def _point_squares(self) -> Floats:
+        return np.asarray(self._points.power(2).sum(1))
+
+
+def above_unheard(readings: Readings, emitter_count: int, unheard_dbm: float) -> csr_array:
+    """A (scans, emitters) matrix of dB above the unheard value, in which silence takes no room."""
+    decibels = (readings.rss_dbm.astype(float) - unheard_dbm).clip(0)
+    return readings.matrix(decibels, emitter_count).copy()  # some operations sort a matrix in place

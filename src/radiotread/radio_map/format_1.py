@@ -1,0 +1,32 @@
+"""Opening files of map format 1."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
+
+from radiotread.radio_map import soundness
+
+_REBUILT = ("Fields", "Rooms")  # the models that format 2 replaced
+_UNEXPLAINED = 0.02  # format 1 multiplied every radius of the other models by a power of this
+
+
+def opened(content: Any, decoded: Callable[[Any], Any]) -> Any:
+    if content[0] != "RadioMap":
+        return decoded(content)
+    parts = content[1]
+    layers = [layer for _, layer in parts["layers"][1]]
+    if layers[0]["model"][0] not in _REBUILT:
+        for layer in layers:
+            calibration = layer["calibration"][1]
+            calibration["scale"] *= _UNEXPLAINED ** calibration.pop("doubt")
+            del calibration["least_match"], calibration["best_match"]
+        return decoded(content)
+    kept = [
+        {"bluetooth": layer["bluetooth"], "emitters": decoded(layer["emitters"])}
+        | {"least_known_share": layer["calibration"][1]["least_known_share"]}
+        for layer in layers
+    ]
+    others = {name: decoded(part) for name, part in parts.items() if name != "layers"}
+    radio_map = resolve_name("radiotread.mapping.migration:rebuilt")(others, kept)  # fitting is slow to import
+    soundness.check(radio_map)
+    return radio_map
