@@ -17,10 +17,10 @@ from timing.inputs import Inputs, fitted
 from timing.measuring import RADIOTREAD, Work, alone, best, command, megabytes
 
 BARS = {
-    "`locate`, a scan of a batch, against brute-force kNN": (at_least(4), at_least(10)),
-    "`locate`, one scan, against the same": (at_least(10), at_least(25)),
+    "`locate`, a scan of a batch, against brute-force kNN": (at_least(10), at_least(25)),
+    "`locate`, one scan, against the same": (at_least(20), at_least(50)),
     "`locate`, a scan of a batch, against faiss flat": (at_least(2), at_least(5)),
-    "`fit`, against a 100-tree forest": (at_most(5), at_most(1)),
+    "`fit`, against a 100-tree forest": (at_most(3), at_most(1)),
     "`radiotread locate` on one scan, against importing NumPy and polars": (at_most(2), at_most(1.3)),
 }
 _FITS, _RUNS = 2, 5

@@ -14,7 +14,7 @@ from radiotread.core.model import Estimates
 from radiotread.mapping.repair.links import Labels
 from radiotread.mapping.training import gaussian_process as gp
 from radiotread.mapping.training.offsets import without_offsets
-from radiotread.mapping.updating.graph import Graph, Legs, Ties
+from radiotread.mapping.updating.graph import Graph, Odometry, Ties
 from radiotread.mapping.validation.calibrating import NOVELTY_RIDGE, calibrated, novelty
 from radiotread.mapping.validation.tuning import Trial, tuned
 from radiotread.measurement.likelihood import Weights
@@ -82,8 +82,8 @@ def test_the_graph_lays_a_walk_s_steps_between_the_places_that_it_is_tied_to():
     walk = np.arange(2, 13)
     truth = np.column_stack([[0, 10, *range(11)], np.zeros(13)])
     start = truth + np.isin(np.arange(13), walk)[:, None] * np.random.default_rng(0).normal(3, 1, (13, 2))
-    legs = Legs(walk[:-1], walk[1:], np.ones(10, complex), np.zeros(10, int))
+    odometry = Odometry(walk[:-1], walk[1:], np.ones(10, complex), np.zeros(10, int))
     ties = Ties(np.array([2, 12]), np.array([0, 1]), np.full(2, 0.7))
-    doubt_m = np.append([0.5, 0.5], np.full(11, 1e3))
-    placed, _ = Graph(Labels(start, np.zeros(13, int)), doubt_m, np.zeros(13, bool), legs, ties, 1.0).solved(True)
+    deviation_m = np.append([0.5, 0.5], np.full(11, 1e3))
+    placed, _ = Graph(Labels(start, np.zeros(13, int)), deviation_m, odometry, ties, 1.0).solved(True)
     assert placed.xy == pytest.approx(truth, abs=0.1)

@@ -4,10 +4,6 @@ import numpy as np
 import pytest
 
 from radiotread import RadioMap, Scans, Series, fit, locate, simulation, update
-from radiotread.mapping.updating import default
-from radiotread.mapping.updating.kinship import Kinship
-from radiotread.mapping.updating.memory import memory_of
-from radiotread.mapping.updating.report import Batch
 
 PHONES = [simulation.Phone(name, gain_db, rate_hz=25) for name, gain_db in (("a", 0), ("b", -3), ("c", 3))]
 
@@ -222,9 +218,9 @@ def test_a_survey_made_standing_in_one_session_recognises_another_day(office):
     noisy = survey.readings.rss_dbm + rng.normal(0, 0.3, len(survey.readings.rss_dbm)).astype(np.float32)
     survey = replace(survey, readings=replace(survey.readings, rss_dbm=noisy), time_ms=3000.0 * np.arange(len(survey)))
     scans = unlabelled(simulation.scans_at(building, spots.xy.repeat(4, 0), spots.floor.repeat(4), seed=9))
-    radio_map = fit(survey)
-    old, pooled = default._pooled(radio_map, Batch(scans, []), memory_of(radio_map))
-    assert Kinship.of(radio_map.layers[0], old, pooled, np.ones(len(old.scans.emitters), bool)).familiar.mean() > 0.7
+    report = update(fit(survey), scans).report
+    assert sum(source.used for source in report.sources) > 0.9 * len(scans)
+    assert (report.emitters, report.stale) == ((), False)
 
 
 def test_a_new_emitter_waits_until_the_ground_around_it_is_walked(office):
@@ -237,3 +233,11 @@ def test_a_new_emitter_waits_until_the_ground_around_it_is_walked(office):
     report = update(radio_map, few[:2]).report
     assert (named(report, "new"), len(report.notes)) == (set(), 1)
     assert name in update(radio_map, walks).radio_map.layers[0].index
+
+
+def test_scans_from_a_floor_that_was_not_surveyed_are_refused(office):
+    radio_map, test = fit(office.survey[office.survey.floor == 0]), office.test[office.test.floor == 0]
+    updated, report = update(radio_map, unlabelled(office.survey[office.survey.floor == 1]))
+    assert report.emitters == ()
+    assert np.mean(["off the map" in source.reason for source in report.sources]) > 0.8
+    assert office.error_m(updated, test) < 1.01 * office.error_m(radio_map, test)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiotread import RadiotreadError, evaluate, fit, simulation
+from radiotread import RadiotreadError, evaluate, fit, locate, simulation
 from radiotread.core.venue import Plan
 from radiotread.mapping.updating.report import EmitterChange, Patch, Report, Source
 from radiotread.reports.documents import evaluation_report, map_report, update_report
@@ -71,7 +71,8 @@ def test_each_walk_is_drawn_with_its_truth_scans_and_track(site, tmp_path, open_
     assert section.locator(".legendtext").all_text_contents() == ["truth", "kalman", "scans"]
     for walk in walks:
         section.locator("select").last.select_option(walk.walk_id)
-        assert section.locator(".scatterlayer .point").count() == len(walk.scans)
+        on_its_floor = locate(site.radio_map, walk.scans).floor == walk.scans.floor
+        assert section.locator(".scatterlayer .point").count() == on_its_floor.sum() >= len(walk.scans) - 1
 
 
 def test_an_update_is_drawn_by_floor_and_fits_a_phone(site, tmp_path, open_report):

@@ -5,7 +5,7 @@ import numpy as np
 from radiotread.core.arrays import Floats, Ints, batches
 from radiotread.measurement.features import Features
 
-_MOST_TILES = 6
+_MOST_TILES = 6  # searched for one scan
 _TELLING_SHARE = 0.3  # only the readings with this share of the scan's strongest are used
 _BLOCK, _MOST_BLOCKS = 16, 6
 _FEW_TILES = 200

@@ -158,7 +158,8 @@ class ParticleFilter:
         tile = scan.seen.tiles[rank]
         xy = (model.tiles.xy[tile, cell] - self.terrain.origin).astype(np.float32)
         noise = self.draws.normal(count)
-        draw = rng.random(count, np.float32) / (ANY_NORTH if self.site.knows_north else ANY_NORTH_IF_UNKNOWN)
+        trusted = self.site.knows_north and self.lost < ANY_NORTH  # headings that are off soon lose a cloud
+        draw = rng.random(count, np.float32) / (ANY_NORTH if trusted else ANY_NORTH_IF_UNKNOWN)
         turn = np.where(draw < 1, draw * math.tau, gait.north_spread * noise.imag)
         return State(
             xy.view(np.complex64)[:, 0] + model.step_m / 2 * self.draws.normal(count),

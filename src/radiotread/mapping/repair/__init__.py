@@ -13,7 +13,7 @@ from radiotread.mapping.repair.shifts import unshifted
 from radiotread.mapping.validation.splits import walks
 
 _SHIFTED_WEIGHT = 0.5
-_ASTRAY, _ASTRAY_TIMES = 3.5, 6.0  # the least strain of a stretch, outright and over the usual
+_ASTRAY, _ASTRAY_TIMES = 3.5, 6.0  # the least residual of a stretch, outright and over the usual
 _TOLERATED_M = 5.0  # a label that had to move this far is half reliable
 
 
@@ -38,8 +38,8 @@ def repair(survey: Scans) -> Repair:
     for alike, unit in (other_devices, device), (other_walks, walk):
         labels, moved = unshifted(alike, labels, trust, unit)
         weight *= np.where(moved, _SHIFTED_WEIGHT, 1)
-    strain = Likeness.measured(other_walks, labels, trust).links(other_walks).strain(labels, trust)
-    astray = _astray(strain, paths, device) & (len(np.unique(parties[1])) > 2)
+    residual = Likeness.measured(other_walks, labels, trust).links(other_walks).residual(labels, trust)
+    astray = _astray(residual, paths, device) & (len(np.unique(parties[1])) > 2)
     weight[astray] = 0
     if (weight > 0).mean() < 1 / 3:
         # With most labels against most others, nothing says which are right.
@@ -93,11 +93,11 @@ def _trust(labels: Labels, alike: Neighbours) -> Floats:
     return trust
 
 
-def _astray(strain: Floats, paths: Paths, device: Ints) -> Bools:
+def _astray(residual: Floats, paths: Paths, device: Ints) -> Bools:
     """One scan can sound like somewhere else by chance, but not scan after scan, nor most of a device's."""
-    usual = group_quantile(device, strain, device.max() + 1)[device]
-    bar = np.where(usual > _ASTRAY, 0.7 * _ASTRAY, max(_ASTRAY, _ASTRAY_TIMES * float(np.median(strain))))
-    astray: Bools = (strain > bar / 2) & (paths.mean(strain) > bar)
+    usual = group_quantile(device, residual, device.max() + 1)[device]
+    bar = np.where(usual > _ASTRAY, 0.7 * _ASTRAY, max(_ASTRAY, _ASTRAY_TIMES * float(np.median(residual))))
+    astray: Bools = (residual > bar / 2) & (paths.mean(residual) > bar)
     return astray
 
 

@@ -9,7 +9,7 @@ from radiotread.core.arrays import Bools, Floats, Ints, at_most, codes, group_qu
 from radiotread.mapping.neighbours import Neighbours
 
 TAIL = 3.0  # degrees of freedom of the distance between neighbours
-_MOST_STRAIN = 8.0
+_MOST_RESIDUAL = 8.0
 _BANDS = 14
 _MOST_MEASURED = 25_000  # scans
 _LEAST_M = 1.2
@@ -106,11 +106,11 @@ class Links:
         support: Floats = (self.votes(trust) * self.density_between(claimed, labels[self.rows])).sum(1)
         return support
 
-    def strain(self, labels: Labels, trust: Floats) -> Floats:
+    def residual(self, labels: Labels, trust: Floats) -> Floats:
         """The log-likelihood that each label loses by lying where it does, and not on its neighbours."""
         lost = np.log(self.ideal_density / (self.density_between(labels, labels[self.rows]) + 1e-30))
-        strain: Floats = (self.votes(trust) * np.minimum(lost, _MOST_STRAIN)).sum(1)
-        return strain
+        residual: Floats = (self.votes(trust) * np.minimum(lost, _MOST_RESIDUAL)).sum(1)
+        return residual
 
     def consensus(self, labels: Labels, trust: Floats) -> Labels:
         """Where most of each scan's neighbours agree that it is."""

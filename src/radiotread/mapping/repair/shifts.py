@@ -37,9 +37,9 @@ def unshifted(alike: Neighbours, given: Labels, trust: Floats, unit: Ints) -> tu
     price = _PRICES[0]
     for sweep in range(_SWEEPS):
         links = Likeness.measured(alike, search.labels, trust, 0.5 if sweep else 0.35).links(alike)
-        strain = search.strain(links)
+        residual = search.residual(links)
         least = min(price, _CLEAR_GAIN)
-        suspects = [rows for rows in units if search.moved[rows[0]] or strain[rows].sum() > least]
+        suspects = [rows for rows in units if search.moved[rows[0]] or residual[rows].sum() > least]
         gains = np.array([search.best_move(links, rows)[0] for rows in suspects])
         price = float(np.interp(((gains > _CLEAR_GAIN).sum() - 1) / len(units), _CLEAR_SHARES, _PRICES))
         for i in np.argsort(-gains, kind="stable"):
@@ -57,13 +57,13 @@ class _Search:
     moved: Bools
     say: Floats
 
-    def strain(self, links: Links) -> Floats:
+    def residual(self, links: Links) -> Floats:
         """The most that each sample could gain by moving, less what even a right label leaves."""
         every = np.arange(len(self.trust))
         votes, miss, storeys = self._pulls(links, every)
         ideal = np.log(links.ideal_density + _STRAY_DENSITY)
-        strain: Floats = (votes * (ideal - _log_density(links, miss, storeys) - 0.5)).sum(1)
-        return strain
+        residual: Floats = (votes * (ideal - _log_density(links, miss, storeys) - 0.5)).sum(1)
+        return residual
 
     def settle(self, links: Links, rows: Ints, price: float) -> None:
         gain, shift, climb = self.best_move(links, rows)

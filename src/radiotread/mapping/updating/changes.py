@@ -15,7 +15,7 @@ from radiotread.mapping.updating.coverage import covered
 from radiotread.mapping.updating.crowd import Crowd
 from radiotread.mapping.updating.growing import Grown
 from radiotread.mapping.updating.layers import rebuilt
-from radiotread.mapping.updating.tally import Pairs, Tally, hearers
+from radiotread.mapping.updating.residuals import Pairs, Residuals, hearers
 from radiotread.measurement.model import MeasurementModel
 from radiotread.radio_map import Layer, Samples
 
@@ -31,17 +31,17 @@ _POWER_DB = 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Suspicion:
+class Detection:
     """For each emitter. Only the `stable` ones may place anything."""
 
     known: Bools
     stable: Bools
-    gain_db: Floats  # for each of the crowd's scans, how much higher than the map its device reads
+    offset_db: Floats  # for each of the crowd's scans, how much higher than the map its device reads
 
     @property
     def deaf(self) -> Bools:
         """Scans from a phone that reads so low that it misses emitters, and is placed too poorly to accuse any."""
-        return self.gain_db < -10
+        return self.offset_db < -10
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,35 +59,35 @@ class Changes:
         return self.new | self.moved | self.doubted
 
 
-def suspicion(layers: Sequence[Layer], old: Samples, crowd: Crowd) -> Suspicion:
+def detection(layers: Sequence[Layer], old: Samples, crowd: Crowd) -> Detection:
     """Place scans by the emitters not under suspicion, compare all emitters with the map there, and repeat."""
     scans, device = crowd.scans, codes(crowd.scans.device)
-    found = Suspicion(*np.zeros((2, len(scans.emitters)), bool), np.zeros(len(scans)))  # type: ignore[call-arg]
+    found = Detection(*np.zeros((2, len(scans.emitters)), bool), np.zeros(len(scans)))  # type: ignore[call-arg]
     heard = np.bincount(scans.readings.emitter, minlength=len(scans.emitters)) > 0
     for layer in reversed(layers):
         own = scans.numbered_by(layer.index) >= 0
         rows = _spread(crowd.open & scans.hearing(own))
         found.known[own], found.stable[own] = True, heard[own]
         for _ in range(_ROUNDS):
-            at = _placed_by(rebuilt(layer, old, own & found.stable), scans[rows], found.gain_db[rows])
+            at = _placed_by(rebuilt(layer, old, own & found.stable), scans[rows], found.offset_db[rows])
             if not len(kept := np.flatnonzero(np.isfinite(at.xy[:, 0]))):
                 break
-            tally = _tally(layer, crowd, rows[kept], at[kept], ~found.stable)
-            silent, astray, louder = _findings(tally, _HINT)
+            residuals = _residuals(layer, crowd, rows[kept], at[kept], ~found.stable)
+            silent, astray, louder = _findings(residuals, _HINT)
             stable = heard & ~(silent | astray | louder)
             settled = (stable != found.stable)[own].mean() <= 0.01
             found.stable[own] = stable[own]
-            np.copyto(found.gain_db, tally.gain_db[device], where=scans.hearing(own))
+            np.copyto(found.offset_db, residuals.offset_db[device], where=scans.hearing(own))
             if settled:
                 break
     return found
 
 
-def changes(layers: Sequence[Layer], samples: Samples, crowd: Crowd, at: Grown, suspected: Suspicion) -> Changes:
+def changes(layers: Sequence[Layer], samples: Samples, crowd: Crowd, at: Grown, detected: Detection) -> Changes:
     """The verdicts: what most devices, and more than one voter, saw from ground that the survey knows."""
     old = samples.scans
     size, scans = len(old.emitters), replace(crowd.scans, xy=at.labels.xy)[crowd.open]
-    new = ~suspected.known & np.isin(old.bluetooth, [layer.bluetooth for layer in layers])
+    new = ~detected.known & np.isin(old.bluetooth, [layer.bluetooth for layer in layers])
     # Every labelled scan is a voter.
     voter = np.where(crowd.scans.labelled, len(crowd.voter) + np.arange(len(crowd.voter)), crowd.voter)
     heard_by = hearers(scans.readings.emitter, voter[crowd.open][scans.readings.row], size)
@@ -103,20 +103,20 @@ def changes(layers: Sequence[Layer], samples: Samples, crowd: Crowd, at: Grown, 
         usable = crowd.scans.hearing(own) | (
             crowd.scans.labelled & crowd.scans.hearing(old.bluetooth == layer.bluetooth)
         )
-        if not len(rows := _spread(crowd.open & at.on_survey & usable & ~suspected.deaf)):
+        if not len(rows := _spread(crowd.open & at.on_survey & usable & ~detected.deaf)):
             continue
-        tally = _tally(layer, replace(crowd, voter=voter), rows, at.labels[rows], ~suspected.stable)
-        silent, astray, louder = (finding & (tally.voters > 1) for finding in _findings(tally, _PROOF))
+        residuals = _residuals(layer, replace(crowd, voter=voter), rows, at.labels[rows], ~detected.stable)
+        silent, astray, louder = (finding & (residuals.voters > 1) for finding in _findings(residuals, _PROOF))
         # One phone's silence may be a band that it cannot hear, unless it has heard the emitter before.
-        misses = (tally.met < _MISSING * tally.expected) & (tally.expected >= _PROOF)
+        misses = (residuals.met < _MISSING * residuals.expected) & (residuals.expected >= _PROOF)
         silent &= (misses.sum(0) > 1) | (misses & _heard_before(old, crowd.scans)).any(0)
-        fitful = _fitful(tally)
-        moved = (astray | (silent & (hearings - tally.met.sum(0) > _PROOF))) & ~fitful
-        judged = (tally.heard >= _PROOF).any(0)
+        fitful = _fitful(residuals)
+        moved = (astray | (silent & (hearings - residuals.met.sum(0) > _PROOF))) & ~fitful
+        judged = (residuals.heard >= _PROOF).any(0)
         if (moved & judged).sum() > _UPHEAVAL * judged.sum():
-            found.doubted[own] = (~suspected.stable & ~fitful & ~silent & ~louder & (heard_by > 1))[own]
-        able = tally.met >= 2 * _PROOF
-        power_db = (tally.excess_db * able).sum(0) / np.maximum(able.sum(0), 1) * (louder & ~moved & ~silent)
+            found.doubted[own] = (~detected.stable & ~fitful & ~silent & ~louder & (heard_by > 1))[own]
+        able = residuals.met >= 2 * _PROOF
+        power_db = (residuals.excess_db * able).sum(0) / np.maximum(able.sum(0), 1) * (louder & ~moved & ~silent)
         gone = silent & ~moved & ~fitful
         found.gone[own], found.moved[own], found.power_db[own] = gone[own], moved[own], power_db[own]
     # Where much has changed, emitters that are poorly mapped are better than none.
@@ -126,25 +126,25 @@ def changes(layers: Sequence[Layer], samples: Samples, crowd: Crowd, at: Grown, 
     return replace(found, new=learnt, waiting=new & ~learnt)
 
 
-def refuse_outvoted(layer: Layer, crowd: Crowd, at: Grown, suspected: Suspicion) -> None:
+def refuse_outvoted(layer: Layer, crowd: Crowd, at: Grown, detected: Detection) -> None:
     """A device that alone hears the building differently would pull the map its way by sheer number of scans."""
     device = codes(crowd.scans.device)
     known = crowd.scans.hearing(crowd.scans.numbered_by(layer.index) >= 0)
     if device.max() < 2 or not len(rows := _spread(crowd.open & at.on_survey & known)):
         return
-    tally = _tally(layer, crowd, rows, at.labels[rows], ~suspected.stable)
-    opinions = _opinions(tally, _PROOF)
+    residuals = _residuals(layer, crowd, rows, at.labels[rows], ~detected.stable)
+    opinions = _opinions(residuals, _PROOF)
     outvoted = np.any([says & able & (2 * says.sum(0, where=able) < able.sum(0)) for says, able in opinions], 0)
     share = outvoted.sum(1) / np.maximum(np.any([able for _, able in opinions], 0).sum(1), 1)
     crowd.refuse(((share > _DISSENT) & (share > 3 * np.median(share)))[device], "its device disagrees with the others")
 
 
-def _placed_by(layer: Layer | None, scans: Scans, gain_db: Floats) -> Labels:
+def _placed_by(layer: Layer | None, scans: Scans, offset_db: Floats) -> Labels:
     at = Labels(scans.xy.copy(), scans.floor.copy())
     if layer:
         readings = known_readings(layer, scans)[0]
         if len(loose := np.flatnonzero(~scans.labelled & (readings.counts > 1))):
-            found = layer.model.estimate(readings[loose].shifted(-gain_db[loose]))
+            found = layer.model.estimate(readings[loose].shifted(-offset_db[loose]))
             # A scan from beyond the survey is placed at its edge, and would accuse every emitter there.
             found.xy[found.off_map > max(0.5, np.median(found.off_map))] = np.nan
             at.xy[loose], at.floor[loose] = found.xy, found.floor
@@ -155,40 +155,44 @@ def _spread(chosen: Bools) -> Ints:
     return at_most(np.flatnonzero(chosen), _MOST_SCANS)
 
 
-def _tally(layer: Layer, crowd: Crowd, rows: Ints, at: Labels, suspect: Bools) -> Tally:
+def _residuals(layer: Layer, crowd: Crowd, rows: Ints, at: Labels, suspect: Bools) -> Residuals:
     scans, device = crowd.scans, codes(crowd.scans.device)
     number = scans.numbered_by(layer.index)
     in_crowd = np.flatnonzero(number >= 0)[np.argsort(number[number >= 0])]
     pairs = Pairs.of(cast(MeasurementModel, layer.model), known_readings(layer, scans[rows])[0], at.xy, at.floor)
-    return Tally.of(pairs, in_crowd[pairs.emitter], device[rows], device.max() + 1, crowd.voter[rows], suspect)
+    return Residuals.of(pairs, in_crowd[pairs.emitter], device[rows], device.max() + 1, crowd.voter[rows], suspect)
 
 
-def _opinions(tally: Tally, least: float) -> list[tuple[Bools, Bools]]:
+def _opinions(residuals: Residuals, least: float) -> list[tuple[Bools, Bools]]:
     """What each device says of each emitter (silent, stray, reshaped, louder), and whether it has enough to go on."""
-    compared = tally.met >= 2 * least
-    usual_db = np.quantile(tally.scatter_db[compared], 0.25) if compared.any() else np.inf
+    compared = residuals.met >= 2 * least
+    usual_db = np.quantile(residuals.scatter_db[compared], 0.25) if compared.any() else np.inf
     # Three standard deviations, judged from the closest quarter: most emitters may have changed.
-    chance_db = 9.4 * np.quantile(np.abs(tally.excess_db[compared]), 0.25) if compared.any() else np.inf
+    chance_db = 9.4 * np.quantile(np.abs(residuals.excess_db[compared]), 0.25) if compared.any() else np.inf
     # A loud emitter's level is steep, so misplaced scans scatter about it. The map still explains most of its range.
-    unexplained = tally.scatter_db > 0.9 * tally.range_db
-    louder = np.abs(tally.excess_db) > max(_POWER_DB, chance_db)
+    unexplained = residuals.scatter_db > 0.9 * residuals.range_db
+    louder = np.abs(residuals.excess_db) > max(_POWER_DB, chance_db)
     return [
-        (tally.met < _MISSING * tally.expected, tally.expected >= least),
-        (tally.stray > 0.5 * tally.heard, tally.heard >= least),
-        (((tally.scatter_db > _SCATTER * usual_db) | louder) & unexplained, compared),
+        (residuals.met < _MISSING * residuals.expected, residuals.expected >= least),
+        (residuals.stray > 0.5 * residuals.heard, residuals.heard >= least),
+        (((residuals.scatter_db > _SCATTER * usual_db) | louder) & unexplained, compared),
         (louder, compared),
     ]
 
 
-def _findings(tally: Tally, least: float) -> tuple[Bools, Bools, Bools]:
+def _findings(residuals: Residuals, least: float) -> tuple[Bools, Bools, Bools]:
     """Silent, astray, and louder or softer, each by a majority of the devices that can tell."""
-    silent, stray, reshaped, louder = (2 * (says & able).sum(0) > able.sum(0) for says, able in _opinions(tally, least))
+    silent, stray, reshaped, louder = (
+        2 * (says & able).sum(0) > able.sum(0) for says, able in _opinions(residuals, least)
+    )
     return silent, stray | reshaped, louder
 
 
-def _fitful(tally: Tally) -> Bools:
+def _fitful(residuals: Residuals) -> Bools:
     """Often missed, but heard only where the map has them: these were switched off for a while, and have not moved."""
-    met, expected, stray, heard = (table.sum(0) for table in (tally.met, tally.expected, tally.stray, tally.heard))
+    met, expected, stray, heard = (
+        table.sum(0) for table in (residuals.met, residuals.expected, residuals.stray, residuals.heard)
+    )
     fitful: Bools = (met >= _PROOF) & (3 * met < 2 * expected) & (stray < 0.1 * heard)
     return fitful
 

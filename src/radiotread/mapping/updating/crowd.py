@@ -77,5 +77,5 @@ class Crowd:
 
         return tuple(map(one, members(self.source)))
 
-    def leveled(self, gain_db: Floats) -> Self:
-        return replace(self, scans=replace(self.scans, readings=self.scans.readings.shifted(-gain_db)))
+    def leveled(self, offset_db: Floats) -> Self:
+        return replace(self, scans=replace(self.scans, readings=self.scans.readings.shifted(-offset_db)))

@@ -10,16 +10,16 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.mapping.screening import excluded
 from radiotread.mapping.updating import rasters
-from radiotread.mapping.updating.changes import Suspicion, changes, refuse_outvoted, suspicion
+from radiotread.mapping.updating.changes import Detection, changes, detection, refuse_outvoted
+from radiotread.mapping.updating.closures import LoopClosures
 from radiotread.mapping.updating.crowd import Crowd
 from radiotread.mapping.updating.growing import Grown, grown
-from radiotread.mapping.updating.kinship import Kinship
 from radiotread.mapping.updating.layers import rebuilt
 from radiotread.mapping.updating.memory import memory_of, remembering
 from radiotread.mapping.updating.merging import merged
 from radiotread.mapping.updating.placing import placed, without_wrong_labels
 from radiotread.mapping.updating.report import Batch, Report, Update
-from radiotread.mapping.updating.telling import told
+from radiotread.mapping.updating.reporting import reported
 from radiotread.measurement.model import MeasurementModel
 from radiotread.radio_map import RadioMap, Samples
 from radiotread.radio_map.memories import Memory
@@ -42,34 +42,33 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
         return Update(radio_map, Report(crowd.reported()))
 
     log.info("Looking for changed emitters")
-    suspected = suspicion(radio_map.layers, old, crowd)
-    crowd = without_wrong_labels(radio_map, old, crowd.leveled(suspected.gain_db), suspected.stable)
+    detected = detection(radio_map.layers, old, crowd)
+    crowd = without_wrong_labels(radio_map, old, crowd.leveled(detected.offset_db), detected.stable)
 
     log.info("Placing the new scans")
-    kinship = Kinship.of(radio_map.layers[0], old, crowd, suspected.stable)
-    tracked = placed(radio_map, old, crowd, suspected.stable, kinship.familiar)
-    at = grown(old, crowd, tracked, kinship, radio_map.gait.learnt)
+    closures = LoopClosures.of(radio_map.layers[0], old, crowd, detected.stable)
+    tracked = placed(radio_map, old, crowd, detected.stable, closures.familiar)
+    at = grown(old, crowd, tracked, closures, radio_map.gait.learnt)
     crowd.refuse(at.slack > _MOST_SLACK, "nothing ties it to the surveyed ground")
     if len(np.unique(crowd.voter[crowd.open])) == 1:
         crowd.refuse(~crowd.scans.labelled, "one walk alone cannot be checked: give it again with others")
 
     log.info("Learning")
-    refuse_outvoted(radio_map.layers[0], crowd, at, suspected)
-    change = changes(radio_map.layers, old, crowd, at, suspected)
-    report, news = told(old, crowd, at, change)
+    refuse_outvoted(radio_map.layers[0], crowd, at, detected)
+    change = changes(radio_map.layers, old, crowd, at, detected)
+    report, news = reported(old, crowd, at, change)
     if not crowd.open.any():
         return Update(radio_map, report)
-    new = _as_samples(crowd, at, suspected)
+    new = _as_samples(crowd, at, detected)
     # A scan that only confirms the map would add the error of its place, and nothing else.
     samples = merged(old, new, np.where(news, crowd.source, -1)[crowd.open], change)
-    samples = replace(samples, scans=samples.scans.with_emitters((suspected.known | change.new) & ~change.gone))
+    samples = replace(samples, scans=samples.scans.with_emitters((detected.known | change.new) & ~change.gone))
     every: Bools = np.ones(len(samples.scans.emitters), bool)
     layers = tuple(found for layer in radio_map.layers if (found := rebuilt(layer, samples, every)))
     if not layers:
         return Update(radio_map, replace(report, notes=("Too little was heard to rebuild the map, so it was kept.",)))
     memory = remembering(memory, crowd.digest[crowd.open])
-    relearnt = 0.5 if report.stale else change.fresh[crowd.scans.readings.emitter].mean()
-    leeway = rasters.leeway(radio_map, samples, relearnt, tracked.usual_radius_m)
+    leeway = rasters.leeway(radio_map, samples)
     rooms = rasters.rooms(radio_map, samples)
     return Update(replace(radio_map, layers=layers, samples=samples, rooms=rooms, leeway=leeway, memory=memory), report)
 
@@ -88,9 +87,9 @@ def _pooled(radio_map: RadioMap, batch: Batch, memory: Memory) -> tuple[Samples,
     return replace(radio_map.samples, scans=pool[:size]), crowd
 
 
-def _as_samples(crowd: Crowd, at: Grown, suspected: Suspicion) -> Samples:
+def _as_samples(crowd: Crowd, at: Grown, detected: Detection) -> Samples:
     rows = np.flatnonzero(crowd.open)
     scans, labels = crowd.scans[rows], at.labels[rows]
-    weight = np.select([suspected.deaf[rows], scans.labelled], [_DEAF_WEIGHT, 1], _PLACED_WEIGHT)
+    weight = np.select([detected.deaf[rows], scans.labelled], [_DEAF_WEIGHT, 1], _PLACED_WEIGHT)
     placed_scans = replace(scans, xy=labels.xy, floor=labels.floor)
     return Samples(placed_scans, np.ones(len(rows)), labels.xy, labels.floor, weight, scans.labelled)

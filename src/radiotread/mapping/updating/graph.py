@@ -13,10 +13,9 @@ from radiotread.mapping.repair.links import TAIL, Labels, Links
 
 _ROUNDS = 8
 _STEP_VARIANCE = 0.1  # m² for each metre walked
-_GAIN_VARIANCE = 0.003
+_TRANSFORM_VARIANCE = 0.003
 # Successive scans err together, so each tie counts for a small share of what its scale suggests.
 _TIE_SHARE, _HOLD_SHARE = 1 / 40, 1 / 12
-_SETTLED_SHARE = 5.0
 _RANGE = 1.3  # a tie's length, for each metre of scale past the tightest
 _NEAR = 0.7
 _SURVEY_PULL = 2.5
@@ -44,7 +43,7 @@ class Ties(NamedTuple):
         return Ties(*(column[kept] for column in self))
 
 
-class Legs(NamedTuple):
+class Odometry(NamedTuple):
     """Successive places of a walk, and the steps between them as x + iy."""
 
     before: Ints
@@ -59,12 +58,11 @@ class Legs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Places at their first guess, which is `doubt_m` from the survey. Only those on a leg may move."""
+    """Places at their first guess, which is `deviation_m` from the survey. Only those on a leg may move."""
 
     start: Labels
-    doubt_m: Floats
-    settled: Bools  # places that their track has already pinned to the survey
-    legs: Legs
+    deviation_m: Floats
+    odometry: Odometry
     ties: Ties
     tightest_m: float
 
@@ -74,21 +72,23 @@ class Graph:
 
     def solved(self, knows_north: bool) -> tuple[Labels, Floats]:
         """The places, and how long a chain of legs and ties joins each to the survey."""
-        if not len(self.legs.walk):
-            return self.start, self.doubt_m
-        free = np.isin(np.arange(len(self.doubt_m)), [self.legs.before, self.legs.after])
+        if not len(self.odometry.walk):
+            return self.start, self.deviation_m
+        free = np.isin(np.arange(len(self.deviation_m)), [self.odometry.before, self.odometry.after])
         ties = self.ties.where(free[self.ties.one])
         floor = self._floors(free, ties)
         ties = ties.where(floor[ties.one] == floor[ties.other])
-        return Labels(self._places(free, ties, floor, knows_north), floor), self._slack_m(ties)
+        return Labels(self._places(free, ties, floor, knows_north), floor), self._chain_m(ties)
 
     def _floors(self, free: Bools, ties: Ties) -> Ints:
         """Belief in each floor spreads from the well-placed scans along legs and ties."""
-        size, legs = len(free), self.legs
+        size, odometry = len(free), self.legs
         levels, index = np.unique(self.start.floor, return_inverse=True)
-        along = _normal(_rows(size, (legs.before, 1), (legs.after, -1)), np.full(len(legs.walk), _SAME_FLOOR))
+        along = _normal(
+            _rows(size, (odometry.before, 1), (odometry.after, -1)), np.full(len(odometry.walk), _SAME_FLOOR)
+        )
         across = _normal(_rows(size, (ties.one, 1), (ties.other, -1)), (self.close_m / ties.scale_m) ** 6 / 4)
-        own = (self.close_m / self.doubt_m) ** 6 + 1e-9
+        own = (self.close_m / self.deviation_m) ** 6 + 1e-9
         moving = np.flatnonzero(free)
         starts = [1.0 * (index == level) for level in range(len(levels))]
         beliefs = [_solved(along + sparse.diags_array(own), across, own * start, start, moving) for start in starts]
@@ -97,19 +97,18 @@ class Graph:
 
     def _places(self, free: Bools, ties: Ties, floor: Ints, knows_north: bool) -> Floats:
         """Reweighted least squares over the places and, for each walk, a rotation and scale of its steps."""
-        legs, size = self.legs, len(free)
-        walk = codes(legs.walk)
+        odometry, size = self.odometry, len(free)
+        walk = codes(odometry.walk)
         walks = int(walk.max()) + 1
         origin = self.start.xy[free].mean(0)
         start = (self.start.xy - origin) @ [1, 1j]
-        level = floor[legs.before] == floor[legs.after]  # floors need not be drawn over one another
-        strides = _rows(size + walks, (legs.after, 1), (legs.before, -1), (size + walk, -legs.steps))
-        stiffness = _normal(strides, level / legs.variance)
+        level = floor[odometry.before] == floor[odometry.after]  # floors need not be drawn over one another
+        strides = _rows(size + walks, (odometry.after, 1), (odometry.before, -1), (size + walk, -odometry.steps))
+        stiffness = _normal(strides, level / odometry.variance)
         spans = _rows(size + walks, (ties.one, 1), (ties.other, -1))
-        overlap = np.vdot(legs.steps * level, start[legs.after] - start[legs.before])
+        overlap = np.vdot(odometry.steps * level, start[odometry.after] - start[odometry.before])
         guess = np.append(start, np.full(walks, 1 if knows_north or not overlap else overlap / abs(overlap)))
-        hold_share = _HOLD_SHARE * (floor == self.start.floor) * (self.close_m / self.doubt_m) ** 4 + 1e-7
-        hold_share += _SETTLED_SHARE * (self.settled & (floor == self.start.floor))
+        hold_share = _HOLD_SHARE * (floor == self.start.floor) * (self.close_m / self.deviation_m) ** 4 + 1e-7
         tie_share = _TIE_SHARE * (self.close_m / ties.scale_m) ** 2 * np.where(free[ties.other], 1, _SURVEY_PULL)
         # Scans that are only somewhat alike are some way apart. Ties that only pulled would shrink the map.
         length_m = _RANGE * (ties.scale_m - _NEAR * self.tightest_m).clip(0)
@@ -120,22 +119,22 @@ class Graph:
             span = apart * np.minimum(length_m / (np.abs(apart) + 1e-6), 3)
             tie = tie_share * _robust(apart - span, ties.scale_m, firm)
             hold = hold_share * _robust(solved[:size] - start, self.close_m, firm)
-            hold = np.append(hold, np.full(walks, 1 / _GAIN_VARIANCE))
+            hold = np.append(hold, np.full(walks, 1 / _TRANSFORM_VARIANCE))
             force = spans.T @ (tie * span) + hold * guess
             solved = _solved(stiffness + sparse.diags_array(hold), _normal(spans, tie), force, solved, moving)
         xy: Floats = np.column_stack([solved[:size].real, solved[:size].imag]) + origin
         return xy
 
-    def _slack_m(self, ties: Ties) -> Floats:
-        legs, size = self.legs, len(self.doubt_m)
-        variances = np.concatenate([legs.variance, ties.scale_m**2, self.doubt_m**2])
+    def _chain_m(self, ties: Ties) -> Floats:
+        odometry, size = self.odometry, len(self.deviation_m)
+        variances = np.concatenate([odometry.variance, ties.scale_m**2, self.deviation_m**2])
         ends = (
-            np.concatenate([legs.before, ties.one, np.full(size, size)]),
-            np.concatenate([legs.after, ties.other, np.arange(size)]),
+            np.concatenate([odometry.before, ties.one, np.full(size, size)]),
+            np.concatenate([odometry.after, ties.other, np.arange(size)]),
         )
         edges: Any = sparse.csr_array((variances, ends), (size + 1, size + 1))
-        slack_m: Floats = np.sqrt(dijkstra(edges, directed=False, indices=[size])[0, :size])
-        return slack_m
+        chain_m: Floats = np.sqrt(dijkstra(edges, directed=False, indices=[size])[0, :size])
+        return chain_m
 
 
 def _rows(width: int, *terms: tuple[Ints, Floats | int]) -> sparse.csr_array:

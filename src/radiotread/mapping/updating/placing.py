@@ -1,6 +1,6 @@
 """Placing the crowd's scans on the part of the map that still holds, and checking each walk as it is placed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from radiotread.core.arrays import Bools, Floats, Ints, lengths
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Walk
 from radiotread.locating import locate
+from radiotread.locating.verdicts import known_readings
 from radiotread.mapping.repair import repair
 from radiotread.mapping.updating.crowd import Crowd
 from radiotread.mapping.updating.layers import rebuilt
@@ -17,6 +18,7 @@ from radiotread.radio_map import Layer, RadioMap, Samples
 from radiotread.tracking import tracks
 
 _LINKED_MS = 15_000  # scans farther apart than this, with no steps between, are placed one by one
+_LEANS_OFF_MAP = 0.25  # twice the prior
 _UNMATCHED = "it matches nothing on the map"
 _LEAST_WALK_M = 3.0
 _TELLING_M = 1.5  # times the typical error: a shorter walk cannot show which way it points
@@ -32,11 +34,6 @@ class Placed:
     floor: Ints
     radius_m: Floats
     reckoned: Floats
-
-    @property
-    def usual_radius_m(self) -> float:
-        placed = np.isfinite(self.radius_m)
-        return float(np.median(self.radius_m[placed])) if placed.any() else 0.0
 
 
 def without_wrong_labels(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools) -> Crowd:
@@ -68,6 +65,7 @@ def placed(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools, famil
         found.xy[rows], found.floor[rows], found.radius_m[rows] = at.xy, at.floor, at.radius_m
         found.reckoned[rows] = reckoned
     crowd.refuse(~scans.labelled & np.isnan(found.xy[:, 0]), _UNMATCHED)
+    crowd.refuse(_off_map(layers, crowd) & np.isnan(found.reckoned) & ~scans.labelled, "it is from off the map")
     telling_xy = np.where(familiar[:, None], single.xy, np.nan)
     _check_headings(radio_map, crowd, found, telling_xy)
     apart_m = lengths(telling_xy - found.xy) - single.radius_m - found.radius_m
@@ -76,6 +74,19 @@ def placed(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools, famil
         _in_stretches(crowd, _misses_anchor(radio_map, crowd, found)), "it misses an anchor that it heard up close"
     )
     return found
+
+
+def _off_map(layers: Sequence[Layer], crowd: Crowd) -> Bools:
+    """The scans that the unchanged emitters put on no surveyed ground, and all of a source that mostly leans so.
+
+    With no steps to carry them there, they would be placed on the nearest ground, and be learnt as changes to it.
+    """
+    off_map = np.ones(len(crowd.scans))
+    for layer in layers:
+        readings = known_readings(layer, crowd.scans)[0]
+        if len(rows := np.flatnonzero(readings.counts)):
+            off_map[rows] = np.minimum(off_map[rows], layer.model.estimate(readings[rows]).off_map)
+    return (off_map > 0.5) | crowd.mostly(off_map > _LEANS_OFF_MAP)
 
 
 def _trackable(radio_map: RadioMap, crowd: Crowd, located: Bools) -> Iterator[tuple[Ints, Walk, Floats | float]]:

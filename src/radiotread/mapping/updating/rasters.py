@@ -12,23 +12,17 @@ _DRIFT = 0.4  # of the way from the survey
 _MOST_DRIFT = 3.0  # times the typical error
 
 
-def leeway(radio_map: RadioMap, samples: Samples, relearnt: float, placing_m: float) -> Leeway:
-    """Ground drifts with its distance from the survey. The `relearnt` share is as far out as the scans that taught it.
-
-    Later rounds are placed by this one, so their errors add up.
-    """
-    origin, typical_m = radio_map.rooms.origin, radio_map.layers[0].calibration.typical_error_m
-    most_m, relearnt_m = _MOST_DRIFT * typical_m, relearnt * max(placing_m, 2 * typical_m)
+def leeway(radio_map: RadioMap, samples: Samples) -> Leeway:
+    """Ground that an update added drifts with its distance from the survey."""
+    origin, most_m = radio_map.rooms.origin, _MOST_DRIFT * radio_map.layers[0].calibration.typical_error_m
     keys, metres = [], []
     for level in np.unique(samples.corrected_floor[samples.weight > 0]).tolist():
         here = (samples.weight > 0) & (samples.corrected_floor == level)
         cells = Grid(origin, CELL_M, REACH_M).cells(samples.corrected_xy[here])
         floor = np.full(len(cells), level)
         gap_m = np.asarray(KDTree(samples.corrected_xy[here & samples.surveyed]).query(cells)[0])
-        before_m = radio_map.leeway.at(cells, floor) if radio_map.leeway else 0
-        drift_m = np.maximum(_DRIFT * (gap_m - 2), np.hypot(before_m, relearnt_m))
         keys.append(cell_keys(cells - origin, floor))
-        metres.append(np.minimum(drift_m, max(most_m, relearnt_m)))
+        metres.append((_DRIFT * (gap_m - 2)).clip(0, most_m))
     order = np.argsort(np.concatenate(keys))
     return Leeway(origin, np.concatenate(keys)[order], np.concatenate(metres)[order].astype(np.float32))
 

@@ -17,7 +17,7 @@ from radiotread.mapping.training.gaussian_process import STOREY_M
 from radiotread.mapping.training.grid import Grid, stacked
 from radiotread.mapping.training.samples import TrainingSet
 from radiotread.mapping.validation.calibrating import calibrated, novelty
-from radiotread.mapping.validation.scale import gaps_m, reach_m, resolution_m
+from radiotread.mapping.validation.scale import affordable_m, gaps_m, reach_m, resolution_m
 from radiotread.mapping.validation.splits import FOLDS, folds, points
 from radiotread.mapping.validation.tuning import JUDGES, Loss, Trial, fits, tuned
 from radiotread.measurement.likelihood import Weights
@@ -42,9 +42,10 @@ class Validated(NamedTuple):
 
 def validated(samples: TrainingSet, as_read: Readings, group: Ints, seed: int) -> Validated:
     """`as_read` has the devices' offsets still in, as later scans will."""
-    rows = _districts(samples)
+    rows, finest_m = _districts(samples), affordable_m(samples[samples.counted])
     samples, as_read, group = samples[rows], as_read[rows], group[rows]
-    resolution, fold = resolution_m(samples, group), folds(np.unique(group, return_inverse=True)[1], FOLDS, seed)
+    resolution = max(resolution_m(samples, group), finest_m)
+    fold = folds(np.unique(group, return_inverse=True)[1], FOLDS, seed)
     gap_m = np.zeros(len(samples))
     for number in range(fold.max() + 1) if fold.any() else ():
         gap_m[fold == number] = gaps_m(samples, fold == number)

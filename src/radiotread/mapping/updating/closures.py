@@ -19,7 +19,7 @@ _MOST_LOST = 0.15  # of the cosine, from one day to another
 
 
 @dataclass(frozen=True, eq=False)
-class Kinship:
+class LoopClosures:
     """Links from each new scan, by the map's first radio. `tightest_m` is the scale of the closest link there is."""
 
     to_survey: Links
@@ -48,13 +48,13 @@ class Kinship:
         return cls(to_survey, among, tightest_m, ~scans.hearing(radio))
 
     @property
-    def doubt_m(self) -> Floats:
+    def deviation_m(self) -> Floats:
         """How far from the survey each scan sounds."""
         return np.where(self.to_survey.present[:, 0], self.to_survey.scale_m[:, 0], UNRELATED_M)
 
     @property
     def familiar(self) -> Bools:
-        return self.doubt_m < _FAMILIAR * self.tightest_m
+        return self.deviation_m < _FAMILIAR * self.tightest_m
 
 
 def _as_on_one_day(across: Neighbours, within: Neighbours) -> Neighbours:

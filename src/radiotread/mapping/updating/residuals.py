@@ -48,10 +48,10 @@ class Pairs:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Residuals:
     """(devices, emitters) sums of how each emitter was heard, against how the map expects it."""
 
-    gain_db: Floats
+    offset_db: Floats
     expected: Floats  # times that it should have been heard
     met: Floats  # and was, which gives the levels compared
     heard: Floats
@@ -62,17 +62,17 @@ class Tally:
     voters: Ints  # for each emitter
 
     @classmethod
-    def of(cls, pairs: Pairs, emitter: Ints, device: Ints, devices: int, voter: Ints, suspect: Bools) -> "Tally":
+    def of(cls, pairs: Pairs, emitter: Ints, device: Ints, devices: int, voter: Ints, suspect: Bools) -> "Residuals":
         size, device, voter = len(suspect), device[pairs.scan], voter[pairs.scan]
         heard, residual_db = pairs.freshness > 0, pairs.rss_dbm - pairs.expected_dbm
         faintest_dbm = np.nan_to_num(group_quantile(device[heard], pairs.rss_dbm[heard], devices, 0.05))[device]
-        gain_db = np.zeros(devices)
+        offset_db = np.zeros(devices)
         # Only emitters expected well above a device's limit are compared: the rest show when they happen to be loud.
         for _ in range(3):
-            audible = (pairs.presence > 0.2) & (pairs.expected_dbm + gain_db[device] > faintest_dbm + _AUDIBLE_DB)
+            audible = (pairs.presence > 0.2) & (pairs.expected_dbm + offset_db[device] > faintest_dbm + _AUDIBLE_DB)
             steady = audible & heard & ~suspect[emitter]
-            gain_db = np.nan_to_num(group_quantile(device[steady], residual_db[steady], devices))
-        residual_db = residual_db - gain_db[device]
+            offset_db = np.nan_to_num(group_quantile(device[steady], residual_db[steady], devices))
+        residual_db = residual_db - offset_db[device]
 
         def summed(values: Floats) -> Floats:
             return np.bincount(device * size + emitter, values, devices * size).reshape(devices, size)
@@ -90,7 +90,7 @@ class Tally:
         telling = audible | (loud > 0)
         voters = hearers(emitter[telling], voter[telling], size)
         expected = summed(pairs.presence * audible)
-        return cls(gain_db, expected, compared, summed(loud), summed(stray), excess_db, scatter_db, range_db, voters)
+        return cls(offset_db, expected, compared, summed(loud), summed(stray), excess_db, scatter_db, range_db, voters)
 
 
 def hearers(emitter: Ints, party: Ints, emitters: int) -> Ints:

@@ -8,7 +8,7 @@ from radiotread.mapping.updating.changes import STALE_SHARE, Changes
 from radiotread.mapping.updating.crowd import Crowd
 from radiotread.mapping.updating.growing import Grown
 from radiotread.mapping.updating.report import EmitterChange, Patch, Report
-from radiotread.mapping.updating.tally import hearers
+from radiotread.mapping.updating.residuals import hearers
 from radiotread.mapping.validation.splits import groups
 from radiotread.radio_map import Samples
 
@@ -17,7 +17,7 @@ _NEWS_SHARE = 0.7  # below this, the surveyed samples carry the change better
 _WELL_KNOWN = 3  # groups of samples
 
 
-def told(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> tuple[Report, Bools]:
+def reported(old: Samples, crowd: Crowd, at: Grown, change: Changes) -> tuple[Report, Bools]:
     """Also, which scans bring news: those from new ground, or of whose readings the map had much wrong."""
     # An emitter that the old map barely knew is learnt afresh like any other, but that is no news about the building.
     readings = old.scans.readings
