@@ -12,8 +12,8 @@ from radiotread.measurement.model import MeasurementModel
 from radiotread.measurement.tiles import Tile, Tiles
 
 LEAST_PRESENCE = 0.25  # an emitter heard less often than this everywhere on a tile costs time there, and adds nothing
-REFERENCE_QUANTILE = 0.35  # of the survey's levels: an emitter heard where the survey never heard it is fairly faint
-LEVEL_PRIOR = 0.05  # the presence at which a level is drawn half-way to that reference
+REFERENCE_QUANTILE = 0.28  # of the survey's levels: an emitter heard where the survey never heard it is fairly faint
+LEVEL_PRIOR = 0.015  # the presence at which a level is drawn half-way to that reference
 
 
 def reference_level(samples: TrainingSet) -> float:

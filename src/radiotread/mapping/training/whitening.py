@@ -13,7 +13,7 @@ from radiotread.mapping.training.samples import TrainingSet
 from radiotread.measurement.features import features
 from radiotread.measurement.tiles import Tile
 
-SHRINKAGE = 4.0  # a direction of typical noise counts 1 / (1 + this)
+SHRINKAGE = 2.5  # a direction of typical noise counts 1 / (1 + this)
 _REGION_TILES, _REGION_SAMPLES, _REGION_RANK = 60, 4000, 96
 
 

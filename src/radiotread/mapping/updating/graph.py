@@ -71,7 +71,7 @@ class Graph:
         return 1.4 * self.tightest_m
 
     def solved(self, knows_north: bool) -> tuple[Labels, Floats]:
-        """The places, and how long a chain of legs and ties joins each to the survey."""
+        """The places, and how long a chain of steps and loop closures joins each to the survey."""
         if not len(self.odometry.walk):
             return self.start, self.deviation_m
         free = np.isin(np.arange(len(self.deviation_m)), [self.odometry.before, self.odometry.after])
@@ -81,8 +81,8 @@ class Graph:
         return Labels(self._places(free, ties, floor, knows_north), floor), self._chain_m(ties)
 
     def _floors(self, free: Bools, ties: Ties) -> Ints:
-        """Belief in each floor spreads from the well-placed scans along legs and ties."""
-        size, odometry = len(free), self.legs
+        """Belief in each floor spreads from the well-placed scans along steps and loop closures."""
+        size, odometry = len(free), self.odometry
         levels, index = np.unique(self.start.floor, return_inverse=True)
         along = _normal(
             _rows(size, (odometry.before, 1), (odometry.after, -1)), np.full(len(odometry.walk), _SAME_FLOOR)

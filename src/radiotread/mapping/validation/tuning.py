@@ -17,7 +17,7 @@ from radiotread.measurement.tiles import CELLS, IMPOSSIBLE
 # What another day brings: the deviations of a phone's offset and of each level's drift, and the emitters switched off.
 DEVICE_DB, DRIFT_DB, DROPOUT = 3.0, 2.0, 0.08
 JUDGES = 600  # scans of a fold or a region
-RIDGE = 0.005  # the share of the loss that a weight must save to stray a factor of e from the usual
+RIDGE = 0.002  # the share of the loss that a weight must save to stray a factor of e from the usual
 RIDGE_GROUPS = 20  # with this few groups that doubles, since they can be fitted by chance
 PRESENCE_RIDGE = 10.0  # times that: what is heard varies by phone and day, which one survey cannot show
 
