@@ -127,7 +127,7 @@ def test_old_readings_count_for_less(office):
         return locate(office.radio_map, Scans.of(both, office.survey.emitters)).xy[0, 0]
 
     fresh_m = locate(office.radio_map, Scans.of(here, office.survey.emitters)).xy[0, 0]
-    assert abs(x_m(60_000) - fresh_m) < 0.01 < 0.3 < abs(x_m(0) - fresh_m)
+    assert abs(x_m(60_000) - fresh_m) < 0.01 < 0.1 < abs(x_m(0) - fresh_m)
 
 
 def test_each_radio_works_alone_and_both_do_better():

@@ -56,7 +56,7 @@ def test_tuning_finds_the_weights_that_drew_the_answers():
         chance = probability[named][:, None]
         return -np.log(chance).sum(), named / -chance
 
-    assert tuned([(trial, log_loss)], Weights(*[1.0] * 7), 2000) == pytest.approx(planted, rel=0.1)
+    assert tuned([(trial, log_loss)], Weights(*[1.0] * 7), 2000) == pytest.approx(planted, abs=0.1)
 
 
 def test_the_radius_holds_95_percent_of_new_errors_and_widens_off_the_map():

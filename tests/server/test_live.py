@@ -70,7 +70,9 @@ def test_a_silent_device_goes_away_and_frees_its_place():
 def test_a_device_in_a_doorway_seldom_changes_room_on_a_map_of_rooms(site):
     survey = simulation.survey(site.building, 800)
     radio_map = radiotread.fit(replace(survey, xy=np.full_like(survey.xy, np.nan)))
-    still = simulation.scans_at(site.building, [[12, site.building.layout.corridor_y[0]]] * 100)
+    noisy = replace(site.building, radio=replace(site.building.radio, fading_db=5.0))
+    still = simulation.scans_at(noisy, [[12, site.building.layout.corridor_y[0]]] * 100)
+    still = replace(still, time_ms=1.7e12 + 2000 * np.arange(100))
     device, rooms = Live().admit("v", "still", ADMIN), []
     for row in range(len(still)):
         device.feed(radio_map, still[row : row + 1], Motion())
