@@ -17,6 +17,7 @@ from radiotread.measurement.tiles import CELLS, IMPOSSIBLE, Tiles
 SEARCH_DEPTH = 1.7  # a tile is searched if its bound is within this / √n of the best, as a share, for n readings
 FEW_TILES = 12  # so small a map is searched whole
 ODD_OFFSET_DB, ODD_OFFSET_NATS = 11.0, 3.0  # one phone in twenty reads this far from the others
+_LEAST_READINGS = 45  # a scan with fewer is searched no deeper, which would cost much and find little
 _BATCH = 2048
 
 
@@ -101,9 +102,8 @@ class MeasurementModel:
             rank, scan = np.divmod(np.arange(scans * count), scans)
             return np.arange(count)[None].repeat(scans, 0), scan, rank
         tiles, bounds = self._outlines.shortlist(observed)
-        scan, rank = (
-            bounds >= np.maximum(1 - depth * observed.totals[1, :, None] ** -0.5, 0) * bounds[:, :1]
-        ).nonzero()
+        share = 1 - depth / np.sqrt(np.maximum(observed.totals[1, :, None], _LEAST_READINGS))
+        scan, rank = (bounds >= share * bounds[:, :1]).nonzero()
         if scans == 1:
             return tiles, scan, rank
         order = tiles[scan, rank].argsort(kind="stable")
