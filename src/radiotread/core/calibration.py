@@ -27,7 +27,7 @@ class Calibration:
     off_map_m: float = 0.0
     floor_sharpness: float = 1.0
     least_known_share: float = 0.0  # a scan with a smaller share of its emitters on the map is from elsewhere
-    needs_two: bool = True  # False where surveyed scans often heard one emitter alone
+    needs_two: bool = True  # False where most surveyed scans heard one emitter alone
 
     def radius_m(self, estimates: Estimates) -> Floats:
         off_map_m = self.off_map_m * np.log(np.maximum(estimates.off_map / OFF_MAP_SHARE, 1))

@@ -50,7 +50,7 @@ def screened(layer: Layer, readings: Readings, heard: Ints) -> Ints:
     known = readings.counts
     foreign, verdict = known < layer.calibration.least_known_share * heard, np.full(len(known), FOUND)
     if (foreign | (known <= 1)).any():
-        # Where the survey itself seldom heard two emitters at once, one is as much as a scan can give.
+        # Where most surveyed scans heard one emitter alone, one is as much as a scan can give.
         lone = ((known == 1) & layer.calibration.needs_two).nonzero()[0]
         verdict[lone[readings.rss_dbm[readings.offsets[lone]] < LONE_DBM]] = Verdict.FAINT.value
         verdict[foreign] = Verdict.FOREIGN.value

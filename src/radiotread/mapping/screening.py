@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from radiotread.core.arrays import Bools, Ints, codes, group_quantile, lengths
-from radiotread.core.calibration import OFF_MAP_SHARE, Calibration
+from radiotread.core.calibration import Calibration
 from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.readings import CHANCE_READINGS
@@ -66,7 +66,7 @@ def screening_for(calibration: Calibration, scans: Scans, kept: Scans, bluetooth
     radio, known = scans.bluetooth == bluetooth, scans.numbered_by(dict.fromkeys(kept.emitters.tolist(), 0)) == 0
     heard, recognised = scans.count(radio), scans.count(radio & known)
     usual_share = float(np.median(recognised[recognised > 0] / heard[recognised > 0]))
-    needs_two = bool(np.mean(kept.readings.counts == 1) < OFF_MAP_SHARE)
+    needs_two = bool(np.median(kept.readings.counts) > 1)
     return replace(calibration, least_known_share=_KNOWN_SHARE * usual_share, needs_two=needs_two)
 
 

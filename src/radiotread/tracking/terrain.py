@@ -18,6 +18,7 @@ WALL_COST = 1.0  # nats a metre
 TURNS_ANYWHERE, TURN_COST = 0.3, 0.55  # the odds of a turn away from a surveyor's corner, and the nats that it costs
 _PAGE_BITS = 5
 _PAGE = 2**_PAGE_BITS
+_MOST_PAGES = 1e8  # over the bounds, which only small sites that lie kilometres apart could reach
 _PIXELS_IN_A_CELL = 4  # along its side
 
 
@@ -34,7 +35,8 @@ class Terrain:
         xy = np.concatenate([model.tiles.xy.reshape(-1, 2) for model in models])
         floor = np.concatenate([model.tiles.floor.repeat(CELLS) for model in models])
         self.trodden_share = max(layer.settings["trodden_share"] for layer in radio_map.layers)
-        self._pixel_m = min(model.step_m for model in models) / _PIXELS_IN_A_CELL
+        least_m = np.sqrt(np.ptp(xy, axis=0).max() ** 2 * len(np.unique(floor)) / _MOST_PAGES) / _PAGE
+        self._pixel_m = max(min(model.step_m for model in models) / _PIXELS_IN_A_CELL, float(least_m))
         page_m = _PAGE * self._pixel_m
         self.levels, self.origin, self._margin_m = np.unique(floor), xy.min(0) - 2 * page_m, page_m / 2
         self._shape = ((xy.max(0) - self.origin) // page_m + 3).astype(int).tolist()
@@ -52,12 +54,10 @@ class Terrain:
         table = np.concatenate(tables, 1)
         self.cost, self.walls, self.turning = table[:3]
         self.nearest, self.beyond = table[3 : 3 + len(models)].astype(np.int32), table[3 + len(models) :]
-        self.cost[: _PAGE**2], self.walls[: _PAGE**2], self.nearest[:, : _PAGE**2] = (
-            self.cost.max(),
-            self.walls.max(),
-            -1,
-        )
-        self.turning[: _PAGE**2], self.beyond[:, : _PAGE**2] = self.turning.min(), self.beyond.max()
+        elsewhere = slice(_PAGE**2)
+        self.cost[elsewhere], self.walls[elsewhere] = self.cost.max(), self.walls.max()
+        self.turning[elsewhere] = self.turning.min()
+        self.nearest[:, elsewhere], self.beyond[:, elsewhere] = -1, self.beyond.max()
 
     def pixels(self, position: Floats, storey: Ints) -> Ints:
         width, height = self._shape
