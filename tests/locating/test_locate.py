@@ -172,3 +172,16 @@ def test_radios_that_disagree_say_so():
     assert heard((8, 10, 0), (8, 10, 0)).floor_probability > 0.9
     assert heard((8, 10, 0), (8, 10, 1)).floor_probability < 0.7
     assert heard((8, 10, 0), (8, 10, 0)).radius_m < 8 < 16 < heard((8, 10, 0), (42, 10, 0)).radius_m
+
+
+def test_emitters_that_are_seldom_heard_still_count_beside_a_steady_one():
+    building = simulation.Building.random(radio=simulation.BLE, emitters_per_floor=200)
+
+    def fitful(scans):
+        readings = scans.readings
+        heard = (np.random.default_rng(0).random(len(readings.emitter)) < 0.08) | (readings.emitter == 0)
+        return replace(scans, readings=readings.where(heard))
+
+    survey, test = fitful(simulation.survey(building, 3000)), fitful(simulation.survey(building, 300, seed=1))
+    ours, plain = (locate(fit(survey, method=method), test) for method in ("default", "wknn"))
+    assert np.nanmean(np.hypot(*(ours.xy - test.xy).T)) < 0.75 * np.nanmean(np.hypot(*(plain.xy - test.xy).T))

@@ -11,7 +11,8 @@ from radiotread.measurement.likelihood import Weights
 from radiotread.measurement.model import MeasurementModel
 from radiotread.measurement.tiles import Tile, Tiles
 
-LEAST_PRESENCE = 0.25  # an emitter heard less often than this everywhere on a tile costs time there, and adds nothing
+# An emitter that is rarer than this all over a tile costs time and adds nothing, unless the usual presence is lower.
+LEAST_PRESENCE, USUAL_PRESENCE = 0.25, 0.77
 REFERENCE_QUANTILE = 0.28  # of the survey's levels: an emitter heard where the survey never heard it is fairly faint
 LEVEL_PRIOR = 0.015  # the presence at which a level is drawn half-way to that reference
 
@@ -33,8 +34,9 @@ def tile_of(
 ) -> Tile:
     """`means` are the (sites, emitters) means of z, f and f·l, and `mix` takes sites to cells."""
     presence = means[1].T @ mix
-    most = presence.max(1)
-    kept = np.flatnonzero(most >= LEAST_PRESENCE * most.max(initial=0))
+    most = presence.max(1).clip(0, 1)
+    usual = most @ most / (most.sum() + 1e-9)  # low for Bluetooth, whose beacons are all heard fitfully
+    kept = np.flatnonzero(most >= LEAST_PRESENCE * min(usual / USUAL_PRESENCE, 1) ** 2)
     pattern, level = (means[i].take(kept, 1).T @ mix for i in (0, 2))
     presence = presence[kept].clip(0, 1)
     level = level / (presence + LEVEL_PRIOR)
