@@ -22,7 +22,7 @@ from radiotread.tracking.terrain import Terrain
 TAIL, DEPTH = 5.0, 35.0  # nats: a cell counts ever less as it falls below the best, and no less past the depth
 MISJUDGED = 0.01  # the likelihood, within the cells, of a scan that seems to be from off the map
 RADIUS_IN_SPREADS = 2.0  # of a cloud, whose tails are a little heavier than a Gaussian's 1.73
-LEAST_LASTING, LASTING = 0.2, (1.7, 0.68)  # a share of a fix's radius, and its factor without steps and with them
+LEAST_LASTING, LASTING = 0.2, (1.7, 0.75)  # a share of a fix's radius, and its factor without steps and with them
 SCATTER_SCANS, SCATTER_MARGIN = 8, 1.5  # the memory of that mean, and its allowance for errors that last a few scans
 SEARCH_DEPTH = 3.0  # deeper than for a fix, since the walker may be where a scan fits only fairly
 
