@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from radiotread.formats.context import Context, Options
-from radiotread.formats.dumps import find3_record
 from radiotread.formats.files import PathName
-from radiotread.formats.memory import from_arrays, from_records
-from radiotread.formats.sources import explain, read, read_batches
-from radiotread.formats.walks import read_data, read_walks
+from radiotread.formats.reading.sources import explain, read, read_batches
+from radiotread.formats.reading.walks import read_data, read_walks
+from radiotread.formats.scans.dumps import find3_record
+from radiotread.formats.scans.memory import from_arrays, from_records
 
 if TYPE_CHECKING:
     from radiotread.core.venue import Venue

@@ -16,8 +16,8 @@ from radiotread.core.emitters import WEAKEST_DBM, normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
-from radiotread.formats.cells import strings
 from radiotread.formats.context import Context
+from radiotread.formats.tables.cells import strings
 
 _OPTED_OUT = "network opted out with _nomap"
 _WINDOW_MS = 1000

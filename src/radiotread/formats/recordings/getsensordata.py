@@ -11,9 +11,9 @@ from radiotread.core.walk import Motion, Series, Walk
 from radiotread.formats.cleaning import note_opt_outs
 from radiotread.formats.context import Context
 from radiotread.formats.files import plain_name
-from radiotread.formats.labels import from_degrees
 from radiotread.formats.recordings.assembly import DAMAGED, Recording, Timed, burst_ends_ms, gathered, quaternions
 from radiotread.formats.recordings.log import Log, floats
+from radiotread.formats.tables.labels import from_degrees
 
 SIGNATURE = re.compile(rb"^(%.*GetSensorData|(ACCE|GYRO|MAGN|AHRS|WIFI|BLE4|POSI);\d+\.\d+;)", re.MULTILINE)
 _FIELDS = 12

@@ -9,8 +9,8 @@ from radiotread.core.arrays import Floats, Ints
 from radiotread.core.walk import Series
 from radiotread.formats.cleaning import coded
 from radiotread.formats.context import Context
-from radiotread.formats.delimited import split
 from radiotread.formats.recordings.assembly import series
+from radiotread.formats.tables.delimited import split
 
 _PADDING = re.compile(rb"(?<![ \t])[ \t]++(?=\r?\n)")
 _OPENING_COMMENTS = re.compile(rb"(?:[#%].*\n|\r?\n)*+")

@@ -8,14 +8,14 @@ import numpy as np
 
 from radiotread.core.arrays import Floats
 from radiotread.core.walk import Motion, Series, Walk
-from radiotread.formats.cells import strings
 from radiotread.formats.cleaning import note_opt_outs
 from radiotread.formats.context import Context, naming
-from radiotread.formats.delimited import delimited
 from radiotread.formats.files import utf8
 from radiotread.formats.recordings.assembly import Recording, Timed, burst_ends_ms, gathered, quaternions, series
-from radiotread.formats.table import Table
-from radiotread.formats.times import times_ms
+from radiotread.formats.tables.cells import strings
+from radiotread.formats.tables.delimited import delimited
+from radiotread.formats.tables.table import Table
+from radiotread.formats.tables.times import times_ms
 
 FILES = re.compile(
     r"(metadata|annotation|wifi|bluetooth(-[0-9a-f-]+)?|accelerometer|totalacceleration|gravity|gyroscope"

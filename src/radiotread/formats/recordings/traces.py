@@ -11,9 +11,9 @@ from radiotread.core.walk import Motion, Series, Walk
 from radiotread.formats.cleaning import note_opt_outs
 from radiotread.formats.context import Context
 from radiotread.formats.files import plain_name
-from radiotread.formats.labels import level
 from radiotread.formats.recordings.assembly import Recording, Timed, gathered, quaternions
 from radiotread.formats.recordings.log import Log
+from radiotread.formats.tables.labels import level
 
 SIGNATURE = re.compile(rb"^(\d+\tTYPE_[A-Z]|#\tstartTime:)", re.MULTILINE)
 _SENSORS = ("TYPE_ACCELEROMETER", "TYPE_GYROSCOPE", "TYPE_MAGNETIC_FIELD", "TYPE_ROTATION_VECTOR")

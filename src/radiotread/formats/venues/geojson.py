@@ -13,7 +13,7 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.venue import Floor, Plan, Venue
 from radiotread.formats import files
 from radiotread.formats.context import naming
-from radiotread.formats.labels import level
+from radiotread.formats.tables.labels import level
 from radiotread.formats.venues.pieces import area, features, frame_of, in_metres, merged, verified
 
 _KINDS = ("room", "walkable", "anchor", "plan")

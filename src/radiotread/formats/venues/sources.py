@@ -10,9 +10,9 @@ from radiotread.core.venue import Floor, Venue
 from radiotread.formats import files
 from radiotread.formats.cleaning import refuse_rounded
 from radiotread.formats.context import Context, Unrecognised, naming
-from radiotread.formats.labels import labels
-from radiotread.formats.recognition import parsed_table
-from radiotread.formats.table import Table
+from radiotread.formats.reading.recognition import parsed_table
+from radiotread.formats.tables.labels import labels
+from radiotread.formats.tables.table import Table
 from radiotread.formats.venues.geojson import read_competition_floor, read_imdf, read_plain
 from radiotread.formats.venues.pieces import merged
 

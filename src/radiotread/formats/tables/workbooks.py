@@ -4,8 +4,9 @@ import polars as pl
 
 from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
-from radiotread.formats import columns, files
+from radiotread.formats import files
 from radiotread.formats.context import Context, Unrecognised
+from radiotread.formats.tables import columns
 
 
 def sheet_as_text(data: bytes, context: Context) -> bytes:

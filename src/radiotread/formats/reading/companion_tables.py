@@ -12,14 +12,14 @@ from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Series, Walk
 from radiotread.formats import files
 from radiotread.formats.cleaning import also_skipped
-from radiotread.formats.columns import key
 from radiotread.formats.context import Context, naming
-from radiotread.formats.labels import labels
-from radiotread.formats.recognition import parsed_table
+from radiotread.formats.reading.recognition import parsed_table
+from radiotread.formats.reading.search import Source
 from radiotread.formats.recordings.assembly import Recording, quaternions, series
-from radiotread.formats.search import Source
-from radiotread.formats.table import Table
-from radiotread.formats.times import times_ms
+from radiotread.formats.tables.columns import key
+from radiotread.formats.tables.labels import labels
+from radiotread.formats.tables.table import Table
+from radiotread.formats.tables.times import times_ms
 
 _GYROSCOPE_RANGE = 35  # rad/s: 2,000 degrees a second, the most that phones measure
 

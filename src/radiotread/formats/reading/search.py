@@ -13,13 +13,13 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Walk
 from radiotread.formats import files
-from radiotread.formats.columns import key
 from radiotread.formats.context import Context, Unrecognised, naming
-from radiotread.formats.recognition import companions, in_batches, is_auxiliary, recognised
+from radiotread.formats.reading.recognition import companions, in_batches, is_auxiliary, recognised
+from radiotread.formats.reading.spool import Kept, Spool
 from radiotread.formats.recordings.assembly import Recording
-from radiotread.formats.scan_tables import table_scans
-from radiotread.formats.spool import Kept, Spool
-from radiotread.formats.table import Table
+from radiotread.formats.scans.scan_tables import table_scans
+from radiotread.formats.tables.columns import key
+from radiotread.formats.tables.table import Table
 
 Source = Any  # a path, a polars or pandas frame, Scans or a Walk
 _THREADS = 4

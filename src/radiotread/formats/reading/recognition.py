@@ -12,15 +12,17 @@ import polars as pl
 
 from radiotread.core import limits
 from radiotread.core.scans import Scans
-from radiotread.formats import blocks, dumps, files
-from radiotread.formats.batches import json_batches, table_batches
+from radiotread.formats import files
 from radiotread.formats.context import Context
-from radiotread.formats.delimited import delimited
+from radiotread.formats.reading import blocks
+from radiotread.formats.reading.batches import json_batches, table_batches
 from radiotread.formats.recordings import getsensordata, sensor_logger, traces
 from radiotread.formats.recordings.assembly import Recording
-from radiotread.formats.scan_tables import table_scans
-from radiotread.formats.table import Table
-from radiotread.formats.workbooks import sheet_as_text
+from radiotread.formats.scans import dumps
+from radiotread.formats.scans.scan_tables import table_scans
+from radiotread.formats.tables.delimited import delimited
+from radiotread.formats.tables.table import Table
+from radiotread.formats.tables.workbooks import sheet_as_text
 
 _AUXILIARY = re.compile(
     r".*(readme|licen[cs]e).*|floor_info\.json|geojson_map\.json|manifest\.json|thumbs\.db|desktop\.ini"

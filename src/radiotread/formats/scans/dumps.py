@@ -12,12 +12,12 @@ from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.formats import files
-from radiotread.formats.cells import as_text
 from radiotread.formats.context import Context, Unrecognised, naming
-from radiotread.formats.delimited import Parser, split
-from radiotread.formats.memory import numbered_emitters, record_scans
-from radiotread.formats.scan_tables import table_scans
-from radiotread.formats.table import Table
+from radiotread.formats.scans.memory import numbered_emitters, record_scans
+from radiotread.formats.scans.scan_tables import table_scans
+from radiotread.formats.tables.cells import as_text
+from radiotread.formats.tables.delimited import Parser, split
+from radiotread.formats.tables.table import Table
 
 ANYPLACE = re.compile(rb"\A(#.*\n|\r?\n)*\d{10,13}( [-+.\dE]+){3} \S+ -?\d+ -?\d+")
 _CELL = '(?:["(]?[-+.\\deE\u2212]+[")]?|NaN|nan|(?=[,;\t\r\n]))'

@@ -11,12 +11,12 @@ import numpy as np
 
 from radiotread.core import limits
 from radiotread.core.scans import Scans
-from radiotread.formats.buildings import refuse_stacked
 from radiotread.formats.cleaning import also_skipped, without_opt_outs
 from radiotread.formats.context import Context, Options
+from radiotread.formats.reading.search import Search, Source
+from radiotread.formats.reading.spool import Spool
 from radiotread.formats.recordings.assembly import Recording
-from radiotread.formats.search import Search, Source
-from radiotread.formats.spool import Spool
+from radiotread.formats.scans.buildings import refuse_stacked
 
 
 @dataclass(frozen=True, eq=False)

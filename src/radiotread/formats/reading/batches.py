@@ -14,9 +14,9 @@ from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.formats.context import Context
-from radiotread.formats.dumps import read_json
-from radiotread.formats.scan_tables import table_batch
-from radiotread.formats.table import Table
+from radiotread.formats.scans.dumps import read_json
+from radiotread.formats.scans.scan_tables import table_batch
+from radiotread.formats.tables.table import Table
 
 _SCATTERED = "the rows of a scan lie far apart: sort a file this large by scan"
 

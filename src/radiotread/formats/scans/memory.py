@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
-from radiotread.formats.cells import as_text
 from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs, without_opt_outs
 from radiotread.formats.context import Context, Options
-from radiotread.formats.scan_tables import described, matrix_scans
-from radiotread.formats.table import Table
-from radiotread.formats.times import times_ms
+from radiotread.formats.scans.scan_tables import described, matrix_scans
+from radiotread.formats.tables.cells import as_text
+from radiotread.formats.tables.table import Table
+from radiotread.formats.tables.times import times_ms
 
 _FIELDS = ("scan_id", "time_ms", "device", "walk_id", "x_m", "y_m", "lat", "lon", "floor", "room", "building")
 _RADIOS = ("wifi", "bluetooth")

@@ -10,12 +10,12 @@ import polars as pl
 
 from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.errors import RadiotreadError
-from radiotread.formats import labels
-from radiotread.formats.cells import strings
 from radiotread.formats.cleaning import coded, window_end_ms
-from radiotread.formats.columns import key
-from radiotread.formats.table import Table
-from radiotread.formats.times import times_ms
+from radiotread.formats.tables import labels
+from radiotread.formats.tables.cells import strings
+from radiotread.formats.tables.columns import key
+from radiotread.formats.tables.table import Table
+from radiotread.formats.tables.times import times_ms
 
 PER_SCAN = ("scan_id", "date", "time_ms", "device", "walk_id", *labels.ROLES, "room", "building")
 _COORDINATES = ("x_m", "y_m", "z_m", "lat", "lon")

@@ -13,11 +13,11 @@ from radiotread.core.scans import Scans
 from radiotread.core.walk import Series, Walk
 from radiotread.formats import files
 from radiotread.formats.cleaning import also_skipped
-from radiotread.formats.companion_tables import Companion, with_motion, with_waypoints
 from radiotread.formats.context import Context, Options
+from radiotread.formats.reading.companion_tables import Companion, with_motion, with_waypoints
+from radiotread.formats.reading.search import Source
+from radiotread.formats.reading.sources import Part, joined, parts, unique
 from radiotread.formats.recordings.assembly import Recording
-from radiotread.formats.search import Source
-from radiotread.formats.sources import Part, joined, parts, unique
 
 
 def read_walks(

@@ -10,9 +10,9 @@ import numpy as np
 
 from radiotread.core.arrays import Floats
 from radiotread.core.errors import RadiotreadError
-from radiotread.formats.cells import BLANKS, strings
 from radiotread.formats.context import Context
-from radiotread.formats.table import Table
+from radiotread.formats.tables.cells import BLANKS, strings
+from radiotread.formats.tables.table import Table
 
 _MS_PER = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 _UNIX_MS = (9.4e11, 4.2e12)  # the years 2000 to 2100: narrow enough that a time's size tells its unit

@@ -9,14 +9,14 @@ import polars as pl
 from radiotread.core.arrays import Bools, Floats
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
-from radiotread.formats import labels
 from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs, refuse_rounded
-from radiotread.formats.columns import key, names_emitter
 from radiotread.formats.context import Unrecognised
-from radiotread.formats.grouping import PER_SCAN, Runs, finished_runs, is_bluetooth, run_starts
-from radiotread.formats.strengths import in_dbm
-from radiotread.formats.table import Table
-from radiotread.formats.times import times_ms
+from radiotread.formats.scans.grouping import PER_SCAN, Runs, finished_runs, is_bluetooth, run_starts
+from radiotread.formats.scans.strengths import in_dbm
+from radiotread.formats.tables import labels
+from radiotread.formats.tables.columns import key, names_emitter
+from radiotread.formats.tables.table import Table
+from radiotread.formats.tables.times import times_ms
 
 _PER_READING = ("emitter", "rss_dbm", "age_ms", "ssid", "radio")
 

@@ -9,9 +9,9 @@ import polars as pl
 from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
 from radiotread.formats.context import Context
-from radiotread.formats.delimited import Parser
 from radiotread.formats.files import utf8
-from radiotread.formats.table import Table
+from radiotread.formats.tables.delimited import Parser
+from radiotread.formats.tables.table import Table
 
 CELL_BYTES = 8  # about what a cell takes in a text file
 _JSON_GROWTH = 8  # how much more room than a table JSON takes, once parsed

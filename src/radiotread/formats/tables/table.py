@@ -11,9 +11,9 @@ import polars as pl
 from radiotread.core import limits
 from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.errors import RadiotreadError
-from radiotread.formats import columns
-from radiotread.formats.cells import BLANKS, numbers, strings, texts
 from radiotread.formats.context import Context, Unrecognised
+from radiotread.formats.tables import columns
+from radiotread.formats.tables.cells import BLANKS, numbers, strings, texts
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ import numpy as np
 from radiotread.core.arrays import Floats, Ints, lengths
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame
-from radiotread.formats.cells import BLANKS
 from radiotread.formats.cleaning import coded
-from radiotread.formats.columns import key
 from radiotread.formats.context import Context
-from radiotread.formats.table import Table
+from radiotread.formats.tables.cells import BLANKS
+from radiotread.formats.tables.columns import key
+from radiotread.formats.tables.table import Table
 
 ROLES = ("x_m", "y_m", "z_m", "lat", "lon", "floor")
 _GROUND = r"g|gf|g/f|eg|ground( ?floor)?"

@@ -15,10 +15,10 @@ import polars as pl
 
 from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
-from radiotread.formats import columns
-from radiotread.formats.cells import texts
 from radiotread.formats.context import Context, Unrecognised
-from radiotread.formats.table import Table, named
+from radiotread.formats.tables import columns
+from radiotread.formats.tables.cells import texts
+from radiotread.formats.tables.table import Table, named
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _SAMPLE_BYTES, _COUNTED_BYTES = 1 << 16, 1 << 20

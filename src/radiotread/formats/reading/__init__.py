@@ -1,0 +1,1 @@
+"""Going through what the caller gave: which reader each file needs, and joining what they hold, whole or in batches."""

@@ -1,0 +1,1 @@
+"""From tables, records and other systems' dumps to scans."""

@@ -1,0 +1,1 @@
+"""From text, workbooks and frames to a table, and what its columns and cells mean."""
