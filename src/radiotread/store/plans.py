@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from sqlalchemy import Engine, select
+from sqlalchemy import Engine, func, select
 
 from radiotread.core.venue import Plan, Venue
 from radiotread.store import venues
+from radiotread.store.database import Missing
 from radiotread.store.schema import plans
 
 
@@ -18,10 +19,24 @@ def put(engine: Engine, name: str, floor: int, plan: Plan) -> None:
         )
 
 
-def laid_over(engine: Engine, name: str, venue: Venue) -> Venue:
-    """An uploaded plan takes the place of a map's own."""
-    floors = {floor.level: floor for floor in venue.floors}
+def remove(engine: Engine, name: str, floor: int) -> None:
+    with venues.locked(engine, name) as (connection, _):
+        if not connection.execute(plans.delete().filter_by(venue=name, floor=floor)).rowcount:
+            raise Missing(f"floor {floor} has no uploaded plan")
+
+
+def revisions(engine: Engine, name: str) -> dict[int, str]:
+    """For each floor with an uploaded plan, a text that changes when the plan does. No picture is read."""
+    query = select(plans.c.floor, plans.c.corners, func.length(plans.c.image)).where(plans.c.venue == name)
     with engine.connect() as connection:
-        for row in connection.execute(select(plans).where(plans.c.venue == name)):
+        return {floor: str(rest) for floor, *rest in connection.execute(query)}
+
+
+def laid_over(engine: Engine, name: str, venue: Venue, only: int | None = None) -> Venue:
+    """An uploaded plan takes the place of a map's own, on every floor or `only` on one."""
+    floors = {floor.level: floor for floor in venue.floors}
+    query = select(plans).filter_by(venue=name, **({} if only is None else {"floor": only}))
+    with engine.connect() as connection:
+        for row in connection.execute(query):
             floors[row.floor] = replace(venue.floor(row.floor), plan=Plan(row.image, np.array(row.corners)))
     return replace(venue, floors=tuple(floors.values()))
