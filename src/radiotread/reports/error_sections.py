@@ -1,5 +1,6 @@
 """Sections about evaluations, each under its name."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import numpy as np
 from radiotread.evaluation import Evaluation
 from radiotread.reports.page import LEGEND, SERIES, Section, View, label
 from radiotread.reports.plans import Plans, colour_axis, dots, lines, thinned
-from radiotread.reports.tables import Table, confusion_tables, remarks, scores_table
+from radiotread.reports.tables import Table, confusion_tables, no_fix_tables, remarks, scores_table
 
 _SMALL_TO_LARGE = ["#2c7fb8", "#7fcdbb", "#fdc245", "#e8602c", "#a50f3c"]
 _CURVE_POINTS = 400
@@ -16,7 +17,7 @@ _CURVE_POINTS = 400
 
 def scores(evaluations: Mapping[str, Evaluation], kind: str = "Method") -> Section:
     said = dict.fromkeys(remark for one in evaluations.values() for remark in remarks(one.skipped, one.notes))
-    tables = [scores_table(evaluations, kind=kind), *confusion_tables(evaluations)]
+    tables = [scores_table(evaluations, kind=kind), *no_fix_tables(evaluations), *confusion_tables(evaluations)]
     return Section("Accuracy", tables=tables + [Table("", list(said))] * bool(said))
 
 
@@ -62,9 +63,11 @@ def errors_on_plan(evaluations: Mapping[str, Evaluation], plans: Plans) -> Secti
                 dots(truth.xy[found], texts, color=error_m[found].round(1), coloraxis="coloraxis", symbol=symbol),
                 dots(truth.xy[lost], list(map(label, fixes.reason[lost])), color="#1c2530", symbol="x"),
             ]
+            why = Counter(fixes.reason[here & ~fixes.found].tolist()).most_common()
+            reasons = "".join(f"; {count:,} x {reason}" for reason, count in why)
             caption = (
                 f"{here.sum():,} positions: {(here & astray).sum():,} placed on another floor (diamonds), "
-                f"{(here & ~fixes.found).sum():,} with no fix (crosses).{thinning}"
+                f"{(here & ~fixes.found).sum():,} with no fix (crosses{reasons}).{thinning}"
             )
             views.append(View(traces, {"Floor": str(level), "Method": name}, plan, caption))
     layout = colour_axis(" m", _SMALL_TO_LARGE, 0, _widest_m(evaluations))

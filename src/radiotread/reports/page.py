@@ -27,6 +27,7 @@ class Backdrop:
 
     traces: list[Spec]
     layout: Spec
+    note: str = ""  # follows each view's caption
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +91,15 @@ def _section(section: Section) -> str:
 
 def _table(table: Table) -> str:
     head = "".join(f"<th>{escape(header)}</th>" for header in table.headers)
-    rows = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in table.rows)
+    body = f"<tbody>{_rows(table.rows)}</tbody>" + f"<tbody hidden>{_rows(table.rest)}</tbody>" * bool(table.rest)
     kind = "figures" + " prose" * table.ends_in_prose if table.headers else "facts"
-    grid = f'<div class="{kind}"><table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>'
-    return _element("h3", table.title) + grid + _element("small", table.footnote)
+    grid = f'<div class="{kind}"><table><thead><tr>{head}</tr></thead>{body}</table></div>'
+    more = f'<small class="more">{escape(table.footnote)} <button>Show all</button></small>'
+    return _element("h3", table.title) + grid + (more if table.rest else _element("small", table.footnote))
+
+
+def _rows(rows: Sequence[Sequence[str]]) -> str:
+    return "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
 
 
 def _element(tag: str, text: str) -> str:

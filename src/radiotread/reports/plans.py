@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints
+from radiotread.core.frames import Frame
 from radiotread.core.venue import Floor, Plan, Venue
 from radiotread.reports.floors import media_type, rings
 from radiotread.reports.page import Backdrop, Spec
@@ -18,7 +19,8 @@ _MOST_POINTS, _MOST_POINTS_IN_A_CHART = 2_500, 16_000
 
 def plans(venue: Venue, xy: Floats, floor: Ints) -> Plans:
     """A backdrop for each floor that has some of the positions, wide enough for them."""
-    return {level: _backdrop(venue.floor(level), xy[floor == level]) for level in np.unique(floor).tolist()}
+    note = f"The axes are metres east and north of {_degrees(venue.frame)}." if venue.frame else ""
+    return {level: _backdrop(venue.floor(level), xy[floor == level], note) for level in np.unique(floor).tolist()}
 
 
 def thinned(wanted: Bools, notable: Bools, views: int) -> tuple[Ints, str]:
@@ -74,7 +76,7 @@ def _at(xy: Floats) -> Spec:
     return {"x": x, "y": y}
 
 
-def _backdrop(floor: Floor, xy: Floats) -> Backdrop:
+def _backdrop(floor: Floor, xy: Floats, note: str) -> Backdrop:
     walkable, rooms = rings([floor.walkable]), rings(list(floor.rooms.values()))
     # A few wild labels must not shrink the building to a dot.
     low, high = np.quantile(xy, [0.01, 0.99], axis=0)
@@ -90,7 +92,11 @@ def _backdrop(floor: Floor, xy: Floats) -> Backdrop:
     outline = "".join("M" + "L".join(f"{x:.2f},{y:.2f}" for x, y in ring) + "Z" for ring in walkable)
     area = {"type": "path", "path": outline, "fillcolor": "rgba(120,145,175,0.14)", "line": {"width": 0}}
     layout["shapes"] = [area | {"layer": "below", "fillrule": "evenodd"}] if walkable else []
-    return Backdrop([lines(rooms, "#8794a3", 0.8) | {"showlegend": False}], layout)
+    return Backdrop([lines(rooms, "#8794a3", 0.8) | {"showlegend": False}], layout, note)
+
+
+def _degrees(frame: Frame) -> str:
+    return f"latitude {frame.lat:.6f}, longitude {frame.lon:.6f}"
 
 
 def _image(plan: Plan) -> Spec:

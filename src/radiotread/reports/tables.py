@@ -1,13 +1,16 @@
 """Results as tables of plain text, which the terminal and the page both show."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from radiotread.evaluation import Description, Evaluation
     from radiotread.evaluation.description import Group
+    from radiotread.evaluation.scoring import Scores
 
 _MOST_GROUPS = 12
+_SCORES = "Mean", "50%", "75%", "90%", "95%", "Floor", "Room", "Radius", "No fix"
 
 
 class Table(NamedTuple):
@@ -18,27 +21,39 @@ class Table(NamedTuple):
     headers: Sequence[str] = ()
     footnote: str = ""
     ends_in_prose: bool = False  # if the last column is no figure
+    rest: Sequence[Sequence[str]] = ()  # further rows, which a page shows on request
+
+
+def cut(table: Table, most: int, which: str) -> Table:
+    """The table with all but `most` of its rows set aside. `which` says what the first are, as "The commonest"."""
+    if len(table.rows) <= most:
+        return table
+    return table._replace(
+        rows=table.rows[:most], rest=table.rows[most:], footnote=f"{which} {most} of {len(table.rows):,}."
+    )
 
 
 def scores_table(evaluations: Mapping[str, "Evaluation"], title: str = "", kind: str = "Method") -> Table:
-    rows = []
     if all(evaluation.fixes.room_probabilities for evaluation in evaluations.values()):
         return _room_scores_table(evaluations, title or "Rooms", kind)
-    for name, evaluation in evaluations.items():
-        scores = evaluation.scores
-        errors = scores.mean_m, scores.p50_m, scores.p75_m, scores.p90_m, scores.p95_m
-        shares = scores.floor_hit, scores.room_hit, scores.radius_coverage
-        no_fix = "<0.1%" if 0 < scores.no_fix < 0.001 else _figure(scores.no_fix, ".1%")
-        rows.append([name, *(_figure(m, ".2f") for m in errors), *(_figure(s, ".1%") for s in shares), no_fix])
+    rows = [[name, *_figures(evaluation.scores).values()] for name, evaluation in evaluations.items()]
     counts = sorted({evaluation.scores.positions for evaluation in evaluations.values()})
     places = "waypoints" if any(evaluation.trails for evaluation in evaluations.values()) else "labelled positions"
     return Table(
         title or "Error in metres",
         rows,
-        [kind, "Mean", "50%", "75%", "90%", "95%", "Floor", "Room", "Radius", "No fix"],
+        [kind, *_SCORES],
         f"{' or '.join(f'{count:,}' for count in counts)} {places}. Errors are horizontal. Floor, Room and "
         "Radius are the shares of fixes with the right floor, the right room, and the truth within their 95% radius.",
     )
+
+
+def no_fix_tables(evaluations: Mapping[str, "Evaluation"]) -> list[Table]:
+    """A table of the reasons, unless every position has a fix."""
+    counts = [Counter(one.fixes.reason[~one.fixes.found].tolist()) for one in evaluations.values()]
+    reasons = [reason for reason, _ in sum(counts, Counter[str]()).most_common()]
+    rows = [[reason, *(f"{count[reason]:,}" for count in counts)] for reason in reasons]
+    return [Table("Why there was no fix", rows, ["Reason", *evaluations])] if rows else []
 
 
 def _room_scores_table(evaluations: Mapping[str, "Evaluation"], title: str, kind: str) -> Table:
@@ -56,9 +71,8 @@ def confusion_tables(evaluations: Mapping[str, "Evaluation"]) -> list[Table]:
     for evaluation in evaluations.values():
         if evaluation.fixes.room_probabilities and (pairs := evaluation.confusions):
             rows = [[f"{one.room} / {one.taken_for}", f"{one.positions:,}", f"{one.share:.1%}"] for one in pairs]
-            footnote = f"The commonest {_MOST_GROUPS} of {len(rows):,}." if len(rows) > _MOST_GROUPS else ""
             headers = ["Room / taken for", "Scans", "Share of the room's"]
-            tables.append(Table("Confused rooms", rows[:_MOST_GROUPS], headers, footnote))
+            tables.append(cut(Table("Confused rooms", rows, headers), _MOST_GROUPS, "The commonest"))
     return tables
 
 
@@ -91,7 +105,7 @@ def remarks(skipped: Mapping[str, int], notes: Sequence[str]) -> list[tuple[str,
 
 def _groups_table(kind: str, groups: Sequence["Group"], most: int) -> Table:
     """The first few groups, and every doubtful one."""
-    shown = [group for rank, group in enumerate(groups) if rank < most or group.doubtful]
+    first = {group.name for rank, group in enumerate(groups) if rank < most or group.doubtful}
     rows = [
         [
             group.name + " (doubtful)" * group.doubtful,
@@ -100,10 +114,18 @@ def _groups_table(kind: str, groups: Sequence["Group"], most: int) -> Table:
             f"{group.doubted:.0%}",
             f"{group.moved_m:.1f}",
         ]
-        for group in shown
+        for group in sorted(groups, key=lambda group: group.name not in first)
     ]
-    footnote = f"The least reliable {len(shown)} of {len(groups):,}." if len(shown) < len(groups) else ""
-    return Table(f"{kind}s", rows, [kind, "Samples", "Reliability", "Doubted", "Moved (m)"], footnote)
+    table = Table(f"{kind}s", rows, [kind, "Samples", "Reliability", "Doubted", "Moved (m)"])
+    return cut(table, len(first), "The least reliable")
+
+
+def _figures(scores: "Scores") -> dict[str, str]:
+    errors = scores.mean_m, scores.p50_m, scores.p75_m, scores.p90_m, scores.p95_m
+    shares = scores.floor_hit, scores.room_hit, scores.radius_coverage
+    no_fix = "<0.1%" if 0 < scores.no_fix < 0.001 else _figure(scores.no_fix, ".1%")
+    figures = *(_figure(m, ".2f") for m in errors), *(_figure(share, ".1%") for share in shares), no_fix
+    return dict(zip(_SCORES, figures, strict=True))
 
 
 def _figure(value: float | None, form: str) -> str:

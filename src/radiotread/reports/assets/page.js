@@ -48,13 +48,24 @@ const painters = [...document.querySelectorAll("figure")].map((figure, i) => {
     const backdrop = backdrops[view.backdrop];
     const whole = structuredClone({ ...LAYOUT, ...backdrop.layout, ...layout });
     if (view.window) [whole.xaxis.range, whole.yaxis.range] = structuredClone(view.window);
-    figure.querySelector("figcaption").textContent = view.caption;
+    figure.querySelector("figcaption").textContent = `${view.caption} ${backdrop.note}`;
     Plotly.newPlot(area, [...backdrop.traces, ...view.traces], { ...whole, width, height: height(whole, width) }, CONFIG);
   };
 });
 
+for (const more of document.querySelectorAll(".more")) {
+  more.querySelector("button").onclick = () => {
+    const grid = more.previousElementSibling;
+    grid.querySelector("[hidden]").hidden = false;
+    grid.classList.add("whole");
+    grid.tabIndex = 0;
+    grid.focus();
+    more.remove();
+  };
+}
+
 function paint() {
-  painters.forEach((painter) => painter());
+  for (const painter of painters) painter();
 }
 addEventListener("resize", paint);
 paint();
