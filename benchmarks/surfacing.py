@@ -17,14 +17,12 @@ from datasets import hall, hall_venue
 from tables import print_head, print_row, summary
 from threadpoolctl import threadpool_limits
 
+from radiotread.core import methods as registry
 from radiotread.core.arrays import Floats, lengths
-from radiotread.core.model import Learnt
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
 from radiotread.locating import locate
 from radiotread.mapping.fitting import fit
-from radiotread.papers import wknn
-from radiotread.papers.surfacing import METHODS
 from radiotread.simulation import WIFI, Building, Layout, jittered, survey
 
 NOISES_M = (0.0, 0.6, 1.2)
@@ -37,8 +35,8 @@ SAMPLE_COUNTS = (160, 480, 1200, 3600, 9600, 27_040)
 Method = Callable[[Scans, Venue, Scans], Floats]
 
 
-def direct(learn: Callable[[Scans, Venue, int], Learnt], known: Scans, venue: Venue, test: Scans) -> Floats:
-    return learn(known, venue, 0).model.estimate(test.readings).xy
+def direct(method: str, known: Scans, venue: Venue, test: Scans) -> Floats:
+    return registry.Method.of(method)(known, venue, 0).model.estimate(test.readings).xy
 
 
 def default(known: Scans, venue: Venue, test: Scans) -> Floats:
@@ -83,8 +81,7 @@ def main() -> None:
     parser.add_argument("hall", nargs="?", type=Path, metavar="HALL_FOLDER")
     parser.add_argument("--default", action="store_true", help="include the default method")
     arguments = parser.parse_args()
-    learners = {name: METHODS[name] for name in ("fgrid", "sgrid", "sraw", "scluster", "swsample")}
-    methods: dict[str, Method] = {name: partial(direct, f) for name, f in (learners | {"wknn": wknn.learn}).items()}
+    methods = {name: partial(direct, name) for name in ("fgrid", "sgrid", "sraw", "scluster", "swsample", "wknn")}
     if arguments.default:
         methods["default"] = default
     print("Mean / median / 90% error in metres.")

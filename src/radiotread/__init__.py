@@ -7,7 +7,11 @@ if TYPE_CHECKING:
     from radiotread.core.errors import RadiotreadError as RadiotreadError
     from radiotread.core.fixes import Fix as Fix
     from radiotread.core.fixes import Fixes as Fixes
+    from radiotread.core.model import Estimates as Estimates
+    from radiotread.core.model import Learnt as Learnt
+    from radiotread.core.model import Model as Model
     from radiotread.core.scans import Scans as Scans
+    from radiotread.core.stored import stored as stored
     from radiotread.core.venue import Venue as Venue
     from radiotread.core.walk import Motion as Motion
     from radiotread.core.walk import Series as Series
@@ -31,6 +35,10 @@ _HOMES = {
     "RadiotreadError": "core.errors",
     "Fix": "core.fixes",
     "Fixes": "core.fixes",
+    "Estimates": "core.model",
+    "Learnt": "core.model",
+    "Model": "core.model",
+    "stored": "core.stored",
     "Scans": "core.scans",
     "Venue": "core.venue",
     "Motion": "core.walk",
@@ -51,6 +59,10 @@ _HOMES = {
     "update": "mapping.updating",
 }
 __all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

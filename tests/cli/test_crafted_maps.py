@@ -33,7 +33,7 @@ def craft(place, change):
     [
         ("layers", 7, "RadioMap.layers has the wrong type"),
         ("layers", ["tuple", []], "a RadioMap"),
-        ("method", "rooms", "room_count"),
+        ("method", "rooms", "a RadioMap"),
         ("notes", ["tuple", ["\ud800"]], "surrogates"),
         ("notes", reduce(lambda inner, _: ["tuple", [inner]], range(100), ""), "RadioMap.notes"),
         ("gait.north", float("nan"), "Gait.north"),
@@ -46,7 +46,7 @@ def craft(place, change):
         (f"{TILES}.xy", lambda xy: np.zeros((10**12, 0)), "too long"),
         (f"{TILES}.table", lambda table: table * np.nan, "Tiles.table"),
         (f"{TILES}.starts", lambda starts: starts[::-1], "a Tiles"),
-        (f"{MODEL}.novelty", lambda novelty: novelty[1:], "novelty has the wrong shape"),
+        (f"{MODEL}.novelty", lambda novelty: novelty[1:], "novelty has the wrong type or shape"),
         (f"{SCANS}.readings.offsets", lambda offsets: offsets * 10**9, "a Readings"),
         (f"{SCANS}.device", lambda numbers: numbers + 99, "out of bounds"),
         ("samples.corrected_xy", lambda xy: xy.astype(np.float16), "Samples.corrected_xy"),

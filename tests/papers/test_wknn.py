@@ -5,7 +5,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
-from radiotread.papers.wknn import learn
+from radiotread.papers.wknn import wknn as learn
 from radiotread.simulation import Building, survey
 
 

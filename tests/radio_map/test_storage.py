@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from radiotread import RadioMap, RadiotreadError, fit, locate, simulation
-from radiotread.mapping.fitting import METHODS
+from radiotread.core.methods import METHODS
 
 
 @pytest.fixture

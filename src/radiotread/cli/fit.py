@@ -21,7 +21,12 @@ def fit(
     waypoints: Waypoints = None,
     motion: MotionTable = None,
     method: Annotated[
-        str, Option(metavar="NAME", help="default, swsample, fgrid, sgrid, sraw, scluster or wknn.")
+        str,
+        Option(
+            metavar="NAME",
+            help="default, swsample, fgrid, sgrid, sraw, scluster, wknn, or one that is installed. "
+            "Parameters follow a colon, as in wknn:k=7 or swsample:printed.",
+        ),
     ] = "default",
     samples: Annotated[
         Path | None,

@@ -1,15 +1,25 @@
 """Array types, and the few operations on ragged or grouped arrays that NumPy lacks."""
 
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+
+class Elements(NamedTuple):
+    """What an array may hold in a map file: NumPy's codes of its types, and whether NaN."""
+
+    codes: str
+    nan: bool = False
+
+
 # Precision is a matter of speed and size, which the type checker cannot follow through NumPy's promotions.
-Floats = NDArray[Any]
-Ints = NDArray[Any]
-Bools = NDArray[np.bool_]
-Texts = NDArray[np.object_]
+Floats = Annotated[NDArray[Any], Elements("fd")]
+FloatsOrNaN = Annotated[NDArray[Any], Elements("fd", nan=True)]
+Ints = Annotated[NDArray[Any], Elements("ilq")]
+Hashes = Annotated[NDArray[Any], Elements("LQ")]
+Bools = Annotated[NDArray[np.bool_], Elements("?")]
+Texts = Annotated[NDArray[np.object_], Elements("O")]
 
 # This shift of a grid keeps labels on round numbers off the borders of cells, where rounding error would decide.
 OFF_BORDERS_M = 0.0137

@@ -1,16 +1,19 @@
 """Turning a model's raw confidence into a radius and a probability that hold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from radiotread.core.arrays import Floats
 from radiotread.core.model import Estimates
+from radiotread.core.stored import SITE_M, stored, within
 
 COVERAGE = 0.95
 OFF_MAP_SHARE = 1 - COVERAGE  # of all scans, before any is looked at: as many as a radius may miss
 
 
+@stored
 @dataclass(frozen=True)
 class Calibration:
     """As measured on held-out samples. With π the chance that a scan is from off the map,
@@ -40,6 +43,10 @@ class Calibration:
         right = raw**self.floor_sharpness
         probability: Floats = on_map(estimates.off_map) * right / (right + (1 - raw) ** self.floor_sharpness)
         return probability
+
+    def invariants(self) -> Iterator[bool]:
+        yield within(np.array([self.scale, self.base_m, self.typical_error_m, self.off_map_m]), 0, SITE_M)
+        yield 1e-9 < self.overconfidence < 1e9 and 0 < self.floor_sharpness < 100
 
 
 def on_map(off_map: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Latitude and longitude to local metres and back."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from radiotread.core.arrays import Floats
 from radiotread.core.errors import RadiotreadError
+from radiotread.core.stored import stored
 
 _WGS84_RADIUS_M = 6_378_137.0
 _WGS84_ECCENTRICITY_SQUARED = 6.69437999014e-3
 
 
+@stored
 @dataclass(frozen=True)
 class Frame:
     """A flat frame about a point on the WGS 84 ellipsoid: x east and y north, in metres.
@@ -43,6 +46,9 @@ class Frame:
         flattened = 1 - _WGS84_ECCENTRICITY_SQUARED * math.sin(lat) ** 2
         across = _WGS84_RADIUS_M / math.sqrt(flattened)
         return np.radians([across * math.cos(lat), across * (1 - _WGS84_ECCENTRICITY_SQUARED) / flattened])
+
+    def invariants(self) -> Iterator[bool]:
+        yield abs(self.lat) <= 90 and abs(self.lon) <= 360
 
 
 def reframed(xy: Floats, source: Frame | None, target: Frame | None) -> Floats:

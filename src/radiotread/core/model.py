@@ -1,12 +1,15 @@
 """The part that each method plugs into a map."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.readings import Readings
+from radiotread.core.stored import stored
 
 if TYPE_CHECKING:
     from radiotread.core.calibration import Calibration
@@ -31,20 +34,42 @@ class Estimates:
     def blank(cls, size: int) -> Self:
         return cls(np.full((size, 2), np.nan), np.zeros(size, np.int64), np.ones(size), np.zeros(size), np.zeros(size))
 
+    @classmethod
+    def at(
+        cls, xy: ArrayLike, floor: ArrayLike = 0, *, floor_probability: ArrayLike = 1.0, spread_m: ArrayLike = 0.0
+    ) -> Self:
+        """From a row of x and y for each scan. A single value of anything else stands for every scan."""
+        estimates = cls.blank(len(xy := np.asarray(xy)))
+        estimates.xy[:], estimates.floor[:] = xy, floor
+        estimates.floor_probability[:], estimates.spread_m[:] = floor_probability, spread_m
+        return estimates
+
     def fill(self, rows: Ints | Bools | slice, part: "Estimates") -> None:
         for column in fields(self):
             getattr(self, column.name)[rows] = getattr(part, column.name)
 
 
-class Model(Protocol):
-    """A frozen dataclass of arrays, numbers, texts, geometries, and tuples or dataclasses of those, so that it can be
-    stored. Emitters are numbered as in the survey that it was fitted on."""
+class Model(ABC):
+    """What a method learns of one radio. Emitters are numbered as in the survey that it was fitted on.
 
+    It can be saved if it is a dataclass of arrays, numbers, texts and geometries, or of tuples, lists, dictionaries
+    and `stored` classes of those.
+    """
+
+    def __init_subclass__(cls) -> None:
+        stored(cls)
+
+    @abstractmethod
     def estimate(self, readings: Readings) -> Estimates:
         """Where each scan was taken. Every scan has at least one reading."""
 
     def surface(self, emitter: int) -> tuple[Floats, Ints, Floats]:
         """Positions, their floors, and the dBm expected at each, wherever the emitter is modelled."""
+        return np.empty((0, 2)), np.empty(0, int), np.empty(0)
+
+    def suits(self, emitter_count: int) -> bool:
+        """Whether it can be the model of so many emitters, which is checked when a map is loaded."""
+        return True
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,22 +1,27 @@
 """What a map knows of the places that positions fall in."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from radiotread.core.arrays import Floats, Ints, Texts
+from radiotread.core.stored import SITE_M, indexes, stored, within
 
 CELL_M = 0.5
+_LONGEST_NAME = 10_000
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Places:
     """A sparse raster: sorted cell keys, and the number of each one's name. Name 0 is "", for nowhere."""
 
-    origin: Floats
-    keys: Ints
-    numbers: Ints
-    names: Texts
+    origin: Annotated[Floats, 2]
+    keys: Annotated[Ints, "cells"]
+    numbers: Annotated[Ints, "cells"]
+    names: Annotated[Texts, "names"]
 
     def at(self, xy: Floats, floor: Ints) -> Texts:
         if not len(self.keys):
@@ -24,17 +29,25 @@ class Places:
         names: Texts = self.names[_looked_up(self.keys, self.numbers, xy - self.origin, floor)]
         return names
 
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.names) > 0 and max(map(len, self.names)) <= _LONGEST_NAME
+        yield indexes(self.numbers, len(self.names)) and (len(self.keys) > 0 or self.names[0] == "")
 
+
+@stored
 @dataclass(frozen=True, eq=False)
 class Leeway:
     """A sparse raster of how far the map itself may be misplaced, where an update rather than a survey placed it."""
 
-    origin: Floats
-    keys: Ints
-    metres: Floats
+    origin: Annotated[Floats, 2]
+    keys: Annotated[Ints, "cells"]
+    metres: Annotated[Floats, "cells"]
 
     def at(self, xy: Floats, floor: Ints) -> Floats:
         return _looked_up(self.keys, self.metres, xy - self.origin, floor)
+
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.keys) > 0 and within(self.metres, 0, SITE_M)
 
 
 def _looked_up(keys: Ints, values: Floats, xy: Floats, floor: Ints) -> Floats:

@@ -1,13 +1,14 @@
 """The signal strengths of a batch of scans, stored sparsely."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, offsets_of, ranges
+from radiotread.core.stored import LARGEST, stored, within
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 CHANCE_READINGS = 5  # fewer can recur exactly by chance; as many are a cached result
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Readings:
     """Scan i holds the readings `offsets[i]:offsets[i + 1]`, each of a different emitter.
@@ -23,10 +25,10 @@ class Readings:
     0 where that is unknown.
     """
 
-    offsets: Ints
-    emitter: Ints
-    rss_dbm: Floats
-    age_ms: Floats
+    offsets: Annotated[Ints, "scans + 1"]
+    emitter: Annotated[Ints, "readings"]
+    rss_dbm: Annotated[Floats, "readings"]
+    age_ms: Annotated[Floats, "readings"]
 
     @classmethod
     def from_rows(cls, size: int, row: Ints, emitter: Ints, rss_dbm: Floats, age_ms: Floats | None = None) -> Self:
@@ -121,3 +123,8 @@ class Readings:
 
     def _picked(self, offsets: Ints, picked: Ints | slice) -> "Readings":
         return Readings(offsets, self.emitter[picked], self.rss_dbm[picked], self.age_ms[picked])
+
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.offsets) > 0 and self.offsets[0] == 0 and self.offsets[-1] == len(self.emitter)
+        yield bool((self.offsets[1:] >= self.offsets[:-1]).all())
+        yield within(self.rss_dbm, -300, 100) and within(self.age_ms, 0, LARGEST)

@@ -1,22 +1,24 @@
 """A batch of scans, with what is known about each."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from radiotread.core.arrays import Bools, Floats, Ints, Texts
+from radiotread.core.arrays import Bools, FloatsOrNaN, Ints, Texts
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame, reframed
 from radiotread.core.readings import Readings
+from radiotread.core.stored import FLOORS, indexes, stored, within
 
 _PER_SCAN = ("scan_id", "time_ms", "device", "walk_id", "xy", "floor", "room", "building")
 
 
+@stored
 @dataclass(frozen=True, eq=False, repr=False)
 class Scans:
     """Sparse readings, and for each scan an optional time, device, walk and label.
@@ -27,16 +29,16 @@ class Scans:
     """
 
     readings: Readings
-    emitters: Texts
-    bluetooth: Bools  # for each emitter; those of unknown kind go with Wi-Fi
-    scan_id: Texts
-    time_ms: Floats
-    device: Texts
-    walk_id: Texts
-    xy: Floats
-    floor: Ints
-    room: Texts
-    building: Texts
+    emitters: Annotated[Texts, "emitters"]
+    bluetooth: Annotated[Bools, "emitters"]  # for each emitter; those of unknown kind go with Wi-Fi
+    scan_id: Annotated[Texts, "scans"]
+    time_ms: Annotated[FloatsOrNaN, "scans"]
+    device: Annotated[Texts, "scans"]
+    walk_id: Annotated[Texts, "scans"]
+    xy: Annotated[FloatsOrNaN, "scans", 2]
+    floor: Annotated[Ints, "scans"]
+    room: Annotated[Texts, "scans"]
+    building: Annotated[Texts, "scans"]
     frame: Frame | None = None
     skipped: dict[str, int] = field(default_factory=dict)
 
@@ -137,3 +139,7 @@ class Scans:
             return self
         readings = self.readings.renumbered(np.where(kept, np.cumsum(kept) - 1, -1))
         return replace(self, readings=readings, emitters=self.emitters[kept], bluetooth=self.bluetooth[kept])
+
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.readings) == len(self.xy) and indexes(self.readings.emitter, len(self.emitters))
+        yield len(set(self.emitters.tolist())) == len(self.emitters) and within(self.floor, -FLOORS, FLOORS)

@@ -1,25 +1,30 @@
 """What is known about a building apart from its signals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from os import PathLike
+from typing import Annotated
 
 import numpy as np
 import shapely
 
 from radiotread.core.arrays import Floats
 from radiotread.core.frames import Frame, reframed
+from radiotread.core.stored import FLOORS, LARGEST, stored, within
 
 PLAN_TYPES = {b"\x89PNG\r\n\x1a\n": "image/png", b"\xff\xd8\xff": "image/jpeg"}  # by how the file begins
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Plan:
     """A PNG or JPEG picture of a floor, north up. `corners` are its south-west and north-east corners."""
 
     image: bytes
-    corners: Floats
+    corners: Annotated[Floats, 2, 2]
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Floor:
     """Rooms name the fixes that fall in them. Anchors are emitters at known places, by normalised name."""
@@ -28,9 +33,14 @@ class Floor:
     plan: Plan | None = None
     walkable: shapely.Geometry | None = None
     rooms: dict[str, shapely.Geometry] = field(default_factory=dict)
-    anchors: dict[str, Floats] = field(default_factory=dict)
+    anchors: dict[str, Annotated[Floats, 2]] = field(default_factory=dict)
+
+    def invariants(self) -> Iterator[bool]:
+        yield abs(self.level) <= FLOORS
+        yield within(shapely.get_coordinates([self.walkable, *self.rooms.values()]), -LARGEST, LARGEST)
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Venue:
     """Floors, in metres: the site's own when `frame` is None. No verb requires one."""

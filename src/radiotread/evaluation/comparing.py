@@ -1,7 +1,7 @@
 """Comparing methods on one survey, by cross-validation."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 
@@ -10,13 +10,14 @@ import numpy as np
 from radiotread.core.arrays import Ints, codes
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.fixes import Fixes
+from radiotread.core.methods import Learn, Method
 from radiotread.core.scans import Scans
 from radiotread.core.tasks import each, working_on
 from radiotread.core.venue import Venue
 from radiotread.evaluation.scoring import Evaluation, Truth
 from radiotread.evaluation.trials import labelled
 from radiotread.locating import locate
-from radiotread.mapping.fitting import check_method, fit
+from radiotread.mapping.fitting import fit
 from radiotread.mapping.rooms import in_rooms
 from radiotread.mapping.screening import without
 from radiotread.mapping.validation.splits import blocks, groups
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 def compare(
     scans: Scans,
     venue: Venue | None = None,
-    methods: Sequence[str] = COMPARED,
+    methods: Sequence[str | Learn] | Mapping[str, str | Learn] = COMPARED,
     folds: int = 5,
     *,
     seed: int = 0,
@@ -41,12 +42,11 @@ def compare(
 
     A survey of room names alone has only the default method, and each visit to a room is held out in blocks of time.
     """
-    for method in methods:
-        check_method(method)
+    named = _by_name(methods)
     if folds < 2:
         raise RadiotreadError(f"cross-validation needs at least 2 folds, not {folds}")
-    if in_rooms(scans) and "default" in methods:
-        scans, methods = without(scans, scans.room == "", "scans without a room"), ["default"]
+    if in_rooms(scans) and "default" in named:
+        scans, named = without(scans, scans.room == "", "scans without a room"), {"default": named["default"]}
         scans = replace(scans, floor=np.zeros_like(scans.floor))
         fold = codes(blocks(scans, folds))
     else:
@@ -55,14 +55,24 @@ def compare(
     truth = Truth.at(scans.xy, scans.floor, venue.in_frame(scans.frame) if venue else Venue(), scans.room)
     numbers, back = range(fold.max() + 1), fold.argsort(kind="stable").argsort()
     with working_on(executor):
-        tasks = ((scans, fold, number, venue, method, seed) for method in dict.fromkeys(methods) for number in numbers)
+        tasks = ((scans, fold, number, venue, method, seed) for method in named.values() for number in numbers)
         # One fit at a time already keeps our own threads busy, and takes less memory.
         parts = each(_held_out, tasks, threaded=False)
-        fixes = {method: Fixes.join([next(parts) for _ in numbers]).picked(back) for method in dict.fromkeys(methods)}
+        fixes = {name: Fixes.join([next(parts) for _ in numbers]).picked(back) for name in named}
     return {method: Evaluation(found, truth, scans.skipped, (_OWN_LABELS,)) for method, found in fixes.items()}
 
 
-def _held_out(scans: Scans, fold: Ints, number: int, venue: Venue | None, method: str, seed: int) -> Fixes:
+def _by_name(methods: Sequence[str | Learn] | Mapping[str, str | Learn]) -> dict[str, Method]:
+    if isinstance(methods, Mapping):
+        return {name: Method.of(method) for name, method in methods.items()}
+    named: dict[str, Method] = {}
+    for method in map(Method.of, [methods] if isinstance(methods, str) or callable(methods) else methods):
+        if named.setdefault(str(method), method).learn is not method.learn:
+            raise RadiotreadError(f"two methods are called {method}: give a dictionary of methods by name")
+    return named
+
+
+def _held_out(scans: Scans, fold: Ints, number: int, venue: Venue | None, method: Method, seed: int) -> Fixes:
     name = f"fold {number + 1} of {fold.max() + 1}"
     log.info("Fitting %s, %s", method, name)
     try:

@@ -1,16 +1,19 @@
 """From a labelled survey to a map: one path for every method."""
 
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
-from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
 from radiotread.core import limits
 from radiotread.core.arrays import Bools, Ints
 from radiotread.core.errors import RadiotreadError
+from radiotread.core.methods import METHODS as METHODS
+from radiotread.core.methods import Learn, Method
 from radiotread.core.model import Estimates, Learnt
 from radiotread.core.scans import Scans
 from radiotread.core.tasks import working_on
@@ -25,38 +28,31 @@ from radiotread.mapping.validation.calibrating import calibrated
 from radiotread.mapping.validation.splits import folds, groups, walks
 from radiotread.radio_map import Layer, RadioMap, Samples
 
-Method = Callable[[Scans, Venue, int], Learnt]
-# Methods are found by name on first use, so that the papers can build on this package.
-METHODS = {
-    "default": "radiotread.mapping.default:learn",
-    **{name: f"radiotread.papers.surfacing:{name}" for name in ("swsample", "fgrid", "sgrid", "sraw", "scluster")},
-    "wknn": "radiotread.papers.wknn:learn",
-}
-
 log = logging.getLogger(__name__)
 
 
 def fit(
     scans: Data,
     venue: Venue | None = None,
-    method: str = "default",
+    method: str | Learn | Method = "default",
     *,
     only: Collection[str] | None = None,
     ignore: Collection[str] = (),
     seed: int = 0,
     executor: Executor | None = None,
+    **parameters: Any,
 ) -> RadioMap:
     """Fit a map on labelled scans, or on walks with waypoints, which also teach it a gait.
 
     If no scan has a position, the default method maps their room names. `only` and `ignore` are allow and deny lists of
     emitters. The work goes to the `executor`, or else to a thread for each core, and the map is the same either way.
+    `method` is a name or a function, and any `parameters` are its own.
     """
-    check_method(method)
-    learn: Method = resolve_name(METHODS[method])
+    learn = method = Method.of(method, **parameters)
     scans, recordings = gathered(scans)
     limits.check(len(scans.readings.emitter), limits.READINGS, "readings in a survey")
     with working_on(executor):
-        if method == "default" and in_rooms(scans):
+        if method.name == "default" and in_rooms(scans):
             return fit_rooms(scans, only, ignore)
         survey, notes = screened(scans, only, ignore)
         venue = venue.in_frame(survey.frame) if venue else Venue(frame=survey.frame)
@@ -66,8 +62,8 @@ def fit(
             if not enough(part):
                 notes.append(f"The {len(part)} {'Bluetooth' if bluetooth else 'Wi-Fi'} scans are too few to map.")
                 continue
-            if layers and method == "default":
-                learn = partial(default.learn, vouched=_vouched(samples, judged)[rows])
+            if layers and method.name == "default":
+                learn = replace(method, learn=partial(default.learn, vouched=_vouched(samples, judged)[rows]))
             learnt = learn(part, venue, seed)
             calibration = learnt.calibration or calibrated(_held_out(learn, part, venue, seed), learnt.xy, learnt.floor)
             calibration = screening_for(calibration, scans, part, bluetooth)
@@ -81,12 +77,7 @@ def fit(
         rooms = places(xy, floor, survey.room[sound], venue)
         buildings = places(xy, floor, survey.building[sound], Venue())
     gait, lists = learnt_gait(recordings), (None if only is None else tuple(only), tuple(ignore))
-    return RadioMap(method, tuple(layers), samples, venue, rooms, buildings, gait, tuple(notes), *lists)
-
-
-def check_method(method: str) -> None:
-    if method not in METHODS:
-        raise RadiotreadError(f"there is no method {method!r}: choose from {', '.join(METHODS)}")
+    return RadioMap(str(method), tuple(layers), samples, venue, rooms, buildings, gait, tuple(notes), *lists)
 
 
 def _record(samples: Samples, rows: Ints, learnt: Learnt, chosen: Bools) -> None:

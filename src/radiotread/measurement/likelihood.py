@@ -1,10 +1,12 @@
 """The terms of a cell's log posterior, and their weights."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from radiotread.core.arrays import Floats, Ints
+from radiotread.core.stored import stored, within
 from radiotread.measurement.features import Features
 from radiotread.measurement.tiles import CELLS, Tiles
 
@@ -14,6 +16,7 @@ LEAST_DISTANCE = 1e-3  # between the patterns of two scans at one spot
 LEAST_VOTES = 1e-4  # of the best cell's: what a cell gets that no fingerprint speaks for
 
 
+@stored
 class Weights(NamedTuple):
     """log p(cell | scan) = Σ weight · term + a constant. These are the usual weights; each survey fits its own."""
 
@@ -24,6 +27,9 @@ class Weights(NamedTuple):
     neighbours: float = 0.27
     proximity: float = 4.5
     interior: float = 2.4
+
+    def invariants(self) -> Iterator[bool]:
+        yield within(np.array(self), 1e-3, 1e4)
 
 
 def terms(tiles: Tiles, observed: Features, scan: Ints, tile: Ints) -> tuple[Floats, Floats]:

@@ -1,14 +1,16 @@
 """The measurement model: for each scan, a posterior over the cells, and the chance that it is from none of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from radiotread.core.arrays import Floats, Ints
-from radiotread.core.model import Estimates
+from radiotread.core.model import Estimates, Model
 from radiotread.core.readings import Readings
+from radiotread.core.stored import SITE_M, within
 from radiotread.measurement.features import Features, features
 from radiotread.measurement.likelihood import Weights, terms
 from radiotread.measurement.shortlist import Outlines
@@ -42,7 +44,7 @@ class Scores(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class MeasurementModel:
+class MeasurementModel(Model):
     """With the `terms` of `likelihood`, and their posterior means as a scan's fit,
 
     p(cell | scan, on the map) ∝ exp(weights · terms)
@@ -50,11 +52,11 @@ class MeasurementModel:
     """
 
     tiles: Tiles
-    outline: Floats  # (emitters, tiles): the most that an emitter takes of any cell's unit pattern
+    outline: Annotated[Floats, "emitters", "tiles"]  # the most that an emitter takes of any cell's unit pattern
     reference_dbm: float  # the level expected of an emitter where the survey never heard it
     step_m: float
     weights: Weights
-    novelty: Floats  # (terms + 1,)
+    novelty: Annotated[Floats, len(Weights._fields) + 1]
 
     def estimate(self, readings: Readings) -> Estimates:
         if len(readings) <= _BATCH:
@@ -74,6 +76,9 @@ class MeasurementModel:
             parts.append(np.column_stack([tiles.xy[number], np.full(CELLS, tiles.floor[number]), dbm])[heard])
         cells = np.concatenate(parts)
         return cells[:, :2], cells[:, 2].astype(int), cells[:, 3]
+
+    def suits(self, emitter_count: int) -> bool:
+        return self.tiles.emitter_count == emitter_count
 
     def scores(self, readings: Readings, depth: float = SEARCH_DEPTH, tries: int = 2) -> Scores:
         """A scan that reads far above or below the map is scored again without that offset, in case it fits better."""
@@ -153,3 +158,7 @@ class MeasurementModel:
         to_site = np.eye(4)[None].repeat(len(xy), 0)
         to_site[:, 0, 1:3], to_site[:, 0, 3], to_site[:, 1:3, 3] = corner, (corner**2).sum(1), 2 * corner
         return local, to_site, origin
+
+    def invariants(self) -> Iterator[bool]:
+        yield self.outline.shape == (self.tiles.emitter_count, len(self.tiles)) and within(self.outline, 0, 1e6)
+        yield 0.01 <= self.step_m <= SITE_M and -300 < self.reference_dbm < 100

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from radiotread.core.arrays import Floats, Ints, offsets_of, ranges
+from radiotread.core.stored import FLOORS, stored, within
 from radiotread.measurement.features import Features
 
 CELLS = 96  # in a tile: enough to pay for a matrix product, and few enough to share most of their emitters
@@ -42,6 +43,7 @@ class Sums(NamedTuple):
     presence: Floats  # Σ f·log(1 + presence / STRAY)
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Tiles:
     """All tiles, padded to one size. A visit is one scan at one tile.
@@ -50,16 +52,16 @@ class Tiles:
     not heard there. The columns are those of `Sums`, less `levels`.
     """
 
-    floor: Ints  # (tiles,)
-    size: Ints  # (tiles,): the cells that exist
-    xy: Floats  # (tiles, CELLS, 2)
-    prior: Floats  # (2, tiles, CELLS)
-    audible: Floats  # (tiles, CELLS): Σ presence
-    energy: Floats  # (tiles, fingerprints)
-    kernel: Floats  # (tiles, fingerprints, CELLS)
-    starts: Ints  # (tiles + 1,)
-    emitter: Ints  # (rows,): -1 in a blank row
-    table: Floats  # (rows, fingerprints + 4 CELLS)
+    floor: Annotated[Ints, "tiles"]
+    size: Annotated[Ints, "tiles"]  # the cells that exist
+    xy: Annotated[Floats, "tiles", CELLS, 2]
+    prior: Annotated[Floats, 2, "tiles", CELLS]
+    audible: Annotated[Floats, "tiles", CELLS]  # Σ presence
+    energy: Annotated[Floats, "tiles", "fingerprints"]
+    kernel: Annotated[Floats, "tiles", "fingerprints", CELLS]
+    starts: Annotated[Ints, "tiles + 1"]
+    emitter: Annotated[Ints, "rows"]  # -1 in a blank row
+    table: Annotated[Floats, "rows", "fingerprints + 4 CELLS"]
     emitter_count: int
 
     @classmethod
@@ -162,6 +164,13 @@ class Tiles:
         slots = np.zeros((len(self), self.emitter_count + 1), np.min_scalar_type(counts.max()))
         slots[np.arange(len(self)).repeat(counts), self.emitter] = ranges(np.zeros_like(counts), counts)
         return slots
+
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.starts) == len(self) + 1 > 1 and self.table.shape[1] == self.energy.shape[1] + 4 * CELLS
+        yield self.starts[0] == 0 and self.starts[-1] == len(self.emitter) and bool((np.diff(self.starts) > 0).all())
+        yield within(self.size, 1, CELLS) and within(self.emitter, -1, self.emitter_count - 1)
+        yield all(within(values, 0, 1e9) for values in (self.audible, self.energy, self.kernel))
+        yield within(self.floor, -FLOORS, FLOORS)
 
 
 def _runs(tile: Ints) -> Iterator[tuple[slice, int]]:

@@ -1,36 +1,43 @@
 """The fitted map, whatever method made it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, Texts
+from radiotread.core.arrays import Bools, Floats, FloatsOrNaN, Ints, Texts
 from radiotread.core.calibration import Calibration
 from radiotread.core.emitters import Spellings
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame
 from radiotread.core.gait import Gait
+from radiotread.core.methods import ROOMS_ONLY as ROOMS_ONLY
 from radiotread.core.model import Model
 from radiotread.core.places import Leeway, Places
 from radiotread.core.scans import Scans
+from radiotread.core.stored import FLOORS, SITE_M, stored, within
 from radiotread.core.venue import Venue
+from radiotread.measurement.model import MeasurementModel
+from radiotread.measurement.rooms import RoomModel
 from radiotread.radio_map import storage
+from radiotread.radio_map.memories import Memory
 
 if TYPE_CHECKING:
     import polars as pl
 
-ROOMS_ONLY = "rooms"  # the method of a map fitted on room names alone
+_MOST_SPANNED_M2 = 2e10  # the bounds of a map, times its floors
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Layer:
     """The map of one radio. Wi-Fi and Bluetooth are kept apart, since a device may scan for only one of them."""
 
     bluetooth: bool
-    emitters: Texts
+    emitters: Annotated[Texts, "emitters"]
     model: Model
     calibration: Calibration
     settings: dict[str, float]
@@ -43,17 +50,25 @@ class Layer:
     def spellings(self) -> Spellings:
         return Spellings(self.index)
 
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.index) == len(self.emitters) > 0 and self.model.suits(len(self.emitters))
+        if isinstance(self.model, MeasurementModel):  # an update builds the model again from these
+            resolution_m, reach_m = self.settings["resolution_m"], self.settings["reach_m"]
+            yield 0.1 <= resolution_m <= SITE_M and resolution_m / 2 <= reach_m <= 3 * resolution_m
+            yield self.model.step_m >= resolution_m / 10 and 0 <= self.settings["trodden_share"] <= 1
 
+
+@stored
 @dataclass(frozen=True, eq=False)
 class Samples:
     """The scans that a map was fitted on, as given, with the chance that each label is right and its correction."""
 
     scans: Scans
-    reliability: Floats
-    corrected_xy: Floats
-    corrected_floor: Ints
-    weight: Floats  # what each counts for at its corrected position
-    surveyed: Bools  # False for those that an update placed
+    reliability: Annotated[Floats, "samples"]
+    corrected_xy: Annotated[FloatsOrNaN, "samples", 2]
+    corrected_floor: Annotated[Ints, "samples"]
+    weight: Annotated[Floats, "samples"]  # what each counts for at its corrected position
+    surveyed: Annotated[Bools, "samples"]  # False for those that an update placed
 
     @classmethod
     def unjudged(cls, survey: Scans) -> Self:
@@ -71,12 +86,17 @@ class Samples:
             | position_columns(self.corrected_xy, self.corrected_floor, scans.frame, "corrected_")
         )
 
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.scans) == len(self.weight) > 0 and within(self.corrected_floor, -FLOORS, FLOORS)
+        yield within(self.reliability, 0, 1.001) and within(self.weight, 0, 1e6) and bool(self.weight.any())
 
+
+@stored
 @dataclass(frozen=True, eq=False, repr=False)
 class RadioMap:
     """`samples.scans.skipped` counts what the fit left out, and `notes` holds what its user should know."""
 
-    method: str
+    method: str  # with any parameters, as in wknn:k=5
     layers: tuple[Layer, ...]
     samples: Samples
     venue: Venue
@@ -87,7 +107,7 @@ class RadioMap:
     only: tuple[str, ...] | None = None  # the fit's allow and deny lists, which updates keep to
     ignore: tuple[str, ...] = ()
     leeway: Leeway | None = None
-    memory: object = None  # what the last update's method left for its next round
+    memory: Memory | object = None  # what the last update's method left for its next round
 
     @property
     def frame(self) -> Frame | None:
@@ -107,3 +127,21 @@ class RadioMap:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "RadioMap":
         return storage.load(cls, path)
+
+    def invariants(self) -> Iterator[bool]:
+        layers, samples, models = self.layers, self.samples, [layer.model for layer in self.layers]
+        yield len({layer.bluetooth for layer in layers}) == len(layers) and len(set(map(type, models))) == 1
+        yield all(set(samples.scans.emitters.tolist()).issuperset(layer.index) for layer in layers)
+        yield len(self.buildings.keys) > 0 or len(self.buildings.names) == 1
+        yield not hasattr(self.memory, "suits") or self.memory.suits(layers)
+        room_counts = {model.room_count for model in models if isinstance(model, RoomModel)}
+        if room_counts or self.method == ROOMS_ONLY:
+            yield self.method == ROOMS_ONLY and room_counts == {len(self.rooms.names) - 1}
+            yield max(room_counts) <= len(samples.scans)
+            return
+        yield len(self.rooms.keys) > 0 or len(self.rooms.names) == 1
+        tiles = [model.tiles for model in models if isinstance(model, MeasurementModel)]
+        cells = [own.xy.reshape(-1, 2) for own in tiles]
+        xy = np.concatenate([samples.corrected_xy, samples.scans.xy, self.rooms.origin[None], *cells])
+        sides_m, floors = np.array([np.ptp(axis) for axis in xy.T]), {floor for own in tiles for floor in own.floor}
+        yield sides_m.max() <= SITE_M and sides_m.prod() * len(floors) <= _MOST_SPANNED_M2

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any
 
-from radiotread.radio_map import soundness
+from radiotread.core.stored import check
 
 _REBUILT = ("Fields", "Rooms")  # the models that format 2 replaced
 _UNEXPLAINED = 0.02  # format 1 multiplied every radius of the other models by a power of this
@@ -28,5 +28,5 @@ def opened(content: Any, decoded: Callable[[Any], Any]) -> Any:
     ]
     others = {name: decoded(part) for name, part in parts.items() if name != "layers"}
     radio_map = resolve_name("radiotread.mapping.migration:rebuilt")(others, kept)  # fitting is slow to import
-    soundness.check(radio_map)
+    check(radio_map)
     return radio_map

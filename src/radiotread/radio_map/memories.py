@@ -1,30 +1,15 @@
-"""What each update method keeps in a map between rounds."""
+"""What update methods keep in a map between rounds."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from radiotread.core.arrays import Bools, Ints
-from radiotread.core.readings import Readings
+from radiotread.core.arrays import Hashes
+from radiotread.core.stored import stored
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Memory:
     """The default method's: the scans that were already learnt from."""
 
-    digests: Ints  # oldest first
-
-
-@dataclass(frozen=True, eq=False)
-class Pool:
-    """One layer's fingerprints, each at a reference point of its model. `waiting` ones have not been clustered yet."""
-
-    fingerprints: Readings
-    point: Ints
-    waiting: Bools
-
-
-@dataclass(frozen=True, eq=False)
-class Pools:
-    """The fingerprint-updating paper's."""
-
-    spacing_m: float  # between reference points
-    layers: tuple[Pool, ...]
+    digests: Annotated[Hashes, "scans"]  # oldest first

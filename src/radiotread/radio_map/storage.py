@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import partial
 from importlib import import_module
 from os import PathLike
@@ -16,30 +16,14 @@ import shapely
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.files import replacing
-from radiotread.radio_map import format_1, soundness
+from radiotread.core.methods import installed
+from radiotread.core.stored import TYPES, check, fields_of, name_of
+from radiotread.radio_map import format_1
 
 FORMAT_VERSION = 2
 
-# The only types that a file can name. Their names and fields are part of the format.
-_MODULES = {
-    "core.calibration": ["Calibration"],
-    "core.frames": ["Frame"],
-    "core.gait": ["Gait"],
-    "core.places": ["Leeway", "Places"],
-    "core.readings": ["Readings"],
-    "core.scans": ["Scans"],
-    "core.venue": ["Floor", "Plan", "Venue"],
-    "measurement.likelihood": ["Weights"],
-    "measurement.model": ["MeasurementModel"],
-    "measurement.tiles": ["Tiles"],
-    "papers.wknn.neighbours": ["Neighbours"],
-    "papers.surfacing.polynomials": ["Polynomials", "Surfaces"],
-    "radio_map.memories": ["Memory", "Pool", "Pools"],
-    "measurement.rooms": ["RoomModel"],
-    "papers.surfacing.subareas": ["Subarea", "Subareas"],
-    "radio_map": ["Layer", "RadioMap", "Samples"],
-}
-_MODULE_OF = {name: module for module, names in _MODULES.items() for name in names}
+# Where a type that is not yet known may be defined. They are slow to import, and the default method needs none.
+_PAPERS = ("wknn", "surfacing", "fingerprint_updating.rounds")
 
 Stored = TypeVar("Stored")
 
@@ -56,7 +40,11 @@ def write(value: object, file: BinaryIO) -> None:
         arrays[key := str(len(arrays))] = array
         return key
 
-    manifest = json.dumps({"format": "radiotread", "version": FORMAT_VERSION, "content": _encoded(value, keep)})
+    try:
+        content = _encoded(value, keep)
+    except ValueError as error:
+        raise RadiotreadError(f"cannot save the map: {error}") from None
+    manifest = json.dumps({"format": "radiotread", "version": FORMAT_VERSION, "content": content})
     np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), allow_pickle=False, **arrays)
 
 
@@ -111,24 +99,29 @@ def _encoded(value: Any, keep: Callable[[Any], str]) -> Any:
             return value.item()
         case None | bool() | int() | float() | str():
             return value
-        case np.ndarray() if value.dtype == object:
+        case np.ndarray() if value.dtype == object and value.ndim == 1 and all(isinstance(t, str) for t in value):
             numbers: dict[str, int] = {}
             used = np.array([numbers.setdefault(text, len(numbers)) for text in value.tolist()], np.int32)
             return ["texts", list(numbers), keep(used)]
-        case np.ndarray():
+        case np.ndarray() if value.dtype.kind in "biuf":
             return ["array", keep(value)]
         case bytes():
             return ["bytes", keep(np.frombuffer(value, np.uint8))]
         case shapely.Geometry():
             return ["geometry", keep(np.frombuffer(shapely.to_wkb(value), np.uint8))]
-        case dict():
+        case dict() if all(isinstance(key, str) for key in value):
             return ["dict", {key: _encoded(item, keep) for key, item in value.items()}]
-        case tuple() if type(value) is tuple:
-            return ["tuple", [_encoded(item, keep) for item in value]]
-    names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
-    if type(value).__name__ not in _MODULE_OF:
-        raise TypeError(f"{type(value).__name__} is not part of the map format")
-    return [type(value).__name__, {name: _encoded(getattr(value, name), keep) for name in names}]
+        case tuple() | list() if type(value) in (tuple, list):
+            return [type(value).__name__, [_encoded(item, keep) for item in value]]
+    kind = type(value)
+    if name_of(kind) not in TYPES or not (is_dataclass(kind) or isinstance(value, tuple)):
+        raise ValueError(
+            f"it holds a {kind.__name__} that cannot be stored. A model must be a dataclass of arrays of numbers, "
+            "plain values, and tuples, lists, dictionaries by name or @radiotread.stored dataclasses of those"
+        )
+    items = {name: _encoded(getattr(value, name), keep) for name in fields_of(kind)}
+    check(value)
+    return [name_of(kind), items]
 
 
 def _decoded(stored: Any, fetch: Callable[[str], Any]) -> Any:
@@ -143,10 +136,32 @@ def _decoded(stored: Any, fetch: Callable[[str], Any]) -> Any:
             return shapely.from_wkb(fetch(key).tobytes())
         case ["tuple", items]:
             return tuple(_decoded(item, fetch) for item in items)
+        case ["list", items]:
+            return [_decoded(item, fetch) for item in items]
         case ["dict", items]:
             return {key: _decoded(item, fetch) for key, item in items.items()}
         case [name, items]:
-            kind = getattr(import_module(f"radiotread.{_MODULE_OF[name]}"), name)
-            soundness.check(part := kind(**_decoded(["dict", items], fetch)))
+            check(part := _type_named(name)(**_decoded(["dict", items], fetch)))
             return part
     return stored
+
+
+def _type_named(name: str) -> Any:
+    """One that has declared itself stored. What is imported to find it never depends on the name."""
+    for paper in _PAPERS:
+        if name in TYPES:
+            return TYPES[name]
+        import_module(f"radiotread.papers.{paper}")
+    if name not in TYPES:
+        for method in installed():
+            method.load()
+    # A class from the script that saved the map has another module once that script is imported.
+    moved = [kind for known, kind in TYPES.items() if "." in known and name == f"__main__.{kind.__name__}"]
+    if name in TYPES or len(moved) == 1:
+        return TYPES.get(name) or moved[0]
+    if "." not in name:
+        raise ValueError(f"it holds a {name}")
+    raise RadiotreadError(
+        f"the map holds a {name[:100]!r}, of a method from outside radiotread: "
+        "install that method, or import its code before loading the map"
+    )

@@ -5,15 +5,16 @@ import pytest
 import shapely
 
 from radiotread.core.arrays import lengths
+from radiotread.core.methods import Method
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Floor, Venue
-from radiotread.papers.surfacing import METHODS
 from radiotread.papers.surfacing.polynomials import cell_centres
 from radiotread.papers.surfacing.schemes import fit_polynomials
 from radiotread.simulation import WIFI, Building, Layout, survey, swapped
 
 UNIT = np.array([[-1.0, -1], [1, 1]])
+METHODS = {name: Method.of(name) for name in ("swsample", "fgrid", "sgrid", "sraw", "scluster")}
 BUILDING = Building.random(Layout(12, 15, 2), emitters_per_floor=40, radio=replace(WIFI, missed=0))
 SURVEY, TEST = survey(BUILDING, 2000), survey(BUILDING, 200, seed=1)
 

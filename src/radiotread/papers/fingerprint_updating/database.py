@@ -1,7 +1,8 @@
 """Reference points and the fingerprints pooled at them (eqs. 14-16)."""
 
-from dataclasses import replace
-from typing import NamedTuple, cast
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -9,17 +10,50 @@ from scipy.spatial import KDTree
 from radiotread.core.arrays import Bools, Floats, Ints, codes, members
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
+from radiotread.core.stored import indexes, stored
 from radiotread.locating.verdicts import known_readings
 from radiotread.mapping.fitting import fit
 from radiotread.papers import wknn
 from radiotread.papers.fingerprint_updating.clustering import renewed
 from radiotread.papers.wknn.neighbours import Neighbours, above_unheard
 from radiotread.radio_map import Layer, RadioMap
-from radiotread.radio_map.memories import Pool, Pools
 
 ENOUGH = 10  # candidates at a point, before it is clustered
 MOST = 1000  # fingerprints at a point, since clustering takes their square in time and memory
 _LEAST_SPACING_M, _GRID_M = 1.0, 2.0
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """One layer's fingerprints, each at a reference point of its model. `waiting` ones have not been clustered yet."""
+
+    fingerprints: Readings
+    point: Annotated[Ints, "fingerprints"]
+    waiting: Annotated[Bools, "fingerprints"]
+
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.fingerprints) == len(self.point)
+
+
+@stored
+@dataclass(frozen=True, eq=False)
+class Pools:
+    """What a map keeps between rounds."""
+
+    spacing_m: float  # between reference points
+    layers: tuple[Pool, ...]
+
+    def suits(self, layers: tuple[Layer, ...]) -> bool:
+        return len(layers) == len(self.layers) and all(
+            isinstance(model := layer.model, Neighbours)
+            and indexes(pool.point, len(model.xy))
+            and indexes(pool.fingerprints.emitter, model.emitter_count)
+            for pool, layer in zip(self.layers, layers, strict=True)
+        )
+
+    def invariants(self) -> Iterator[bool]:
+        yield self.spacing_m > 0
 
 
 class Round(NamedTuple):

@@ -11,8 +11,8 @@ from radiotread.core.arrays import Floats
 from radiotread.core.readings import Readings
 from radiotread.locating.verdicts import known_readings
 from radiotread.mapping.fitting import fit
+from radiotread.measurement.model import MeasurementModel
 from radiotread.papers import wknn
-from radiotread.papers.wknn.neighbours import Neighbours
 from radiotread.radio_map import Layer, RadioMap
 from radiotread.tracking.events import Event, Observation, Stride
 from radiotread.tracking.rows import Row
@@ -50,7 +50,7 @@ class Kalman:
         self.fix_variance = 0.0
 
     def observe(self, layer: int, readings: Readings) -> list[tuple[Floats, int, float] | None]:
-        """Each scan's WKNN position, floor and variance, which is larger where its neighbours lie far apart."""
+        """Each scan's position, floor and variance, which grows with the model's own idea of its error."""
         searched = _neighbours(self.radio_map)[layer]
         found = searched.model.estimate(readings)
         variance = searched.calibration.typical_error_m**2 + found.spread_m**2
@@ -96,10 +96,10 @@ class Kalman:
 
 
 def _neighbours(radio_map: RadioMap) -> list[Layer]:
-    """The layers as WKNN: over their own reference points, or else over the map's samples."""
+    """The layers that give the fixes: the map's own, but the paper's WKNN in place of the default method's."""
 
     def as_wknn(layer: Layer) -> Layer:
-        if isinstance(layer.model, Neighbours):
+        if not isinstance(layer.model, MeasurementModel):
             return layer
         samples = radio_map.samples
         survey = replace(
@@ -113,7 +113,7 @@ def _neighbours(radio_map: RadioMap) -> list[Layer]:
         survey = survey[survey.readings.counts > 0]
         # A fit measures WKNN's own error, but may number the emitters anew, so its model is of no use here.
         calibration = fit(survey, method="wknn").layers[0].calibration
-        return replace(layer, model=wknn.learn(survey, radio_map.venue, 0).model, calibration=calibration)
+        return replace(layer, model=wknn.wknn(survey, radio_map.venue, 0).model, calibration=calibration)
 
     if radio_map not in _NEIGHBOURS:
         _NEIGHBOURS[radio_map] = list(map(as_wknn, radio_map.layers))

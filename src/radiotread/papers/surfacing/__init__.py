@@ -9,5 +9,3 @@ fgrid = partial(schemes.learn, schemes.fgrid)
 sgrid = partial(schemes.learn, schemes.sgrid)
 sraw = partial(schemes.learn, schemes.sraw)
 scluster = partial(schemes.learn, schemes.scluster)
-
-METHODS = {"swsample": swsample, "fgrid": fgrid, "sgrid": sgrid, "sraw": sraw, "scluster": scluster}

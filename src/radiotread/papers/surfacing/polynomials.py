@@ -1,21 +1,25 @@
 """A polynomial surface for each emitter in one subarea, and the search over them (eqs. 3 and 17-23)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 import shapely
 from numpy.polynomial.polynomial import polyder, polyvander2d
 
 from radiotread.core.arrays import Floats, Ints, batches, lengths
-from radiotread.core.model import Estimates
+from radiotread.core.model import Estimates, Model
 from radiotread.core.readings import Readings
+from radiotread.core.stored import FLOORS, indexes, stored, within
 
 CELL_M = 1.0
 _FIRST_STEP_M = 1.0
 _LAST_STEP_M = 0.01
 _STEPS = 100
 _BATCH = 512
+_MOST_VALUES = 50_000_000  # square metres times emitters, of one subarea
 
 
 def cell_centres(shape: shapely.Geometry) -> Floats:
@@ -27,18 +31,24 @@ def cell_centres(shape: shapely.Geometry) -> Floats:
     return inside if len(inside) else shapely.get_coordinates(shapely.point_on_surface(shape))
 
 
+def bounds_m2(shape: shapely.Geometry) -> float:
+    west, south, east, north = shapely.bounds(shape)
+    return float((east - west + 1) * (north - south + 1))
+
+
 def monomials(xy: Floats, box: Floats, terms: tuple[int, ...]) -> Floats:
     """u^i·v^j at each position, where (u, v) spans [-1, 1]² over the box: powers of raw metres lose all precision."""
     u, v = ((2 * xy - box[0] - box[1]) / (box[1] - box[0])).T
     return polyvander2d(u, v, [terms[0] - 1, terms[1] - 1])
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Polynomials:
     """Eq. 3: surface n is Σ coefficients[i, j, n]·u^i·v^j. `box` holds the south-west and north-east corners."""
 
-    box: Floats
-    coefficients: Floats
+    box: Annotated[Floats, 2, 2]
+    coefficients: Annotated[Floats, "p", "q", "surfaces"]
 
     def at(self, xy: Floats) -> Floats:
         """A (positions, surfaces) matrix."""
@@ -60,16 +70,19 @@ class Polynomials:
         per_metre = 2 / (self.box[1] - self.box[0])
         return [Polynomials(self.box, polyder(self.coefficients, scl=per_metre[axis], axis=axis)) for axis in (0, 1)]
 
+    def invariants(self) -> Iterator[bool]:
+        yield bool((self.box[1] > self.box[0]).all()) and within(np.array(self.coefficients.shape[:2]), 1, 10)
+
 
 @dataclass(frozen=True, eq=False)
-class Surfaces:
+class Surfaces(Model):
     """A model of one subarea. `emitters` ascend, with a polynomial and a weight rho^loc for each."""
 
     shape: shapely.Geometry
     floor: int
-    emitters: Ints
+    emitters: Annotated[Ints, "emitters"]
     polynomials: Polynomials
-    weight: Floats
+    weight: Annotated[Floats, "emitters"]
     unheard_dbm: float
 
     def estimate(self, readings: Readings) -> Estimates:
@@ -112,6 +125,14 @@ class Surfaces:
         dbm = own.at(self._cells).ravel()
         return self._cells[: len(dbm)], np.full(len(dbm), self.floor), dbm
 
+    def suits(self, emitter_count: int) -> bool:
+        return indexes(self.emitters, emitter_count)
+
     @cached_property
     def _cells(self) -> Floats:
         return cell_centres(self.shape)
+
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.emitters) == self.polynomials.coefficients.shape[2] > 0 and abs(self.floor) <= FLOORS
+        yield bool((np.diff(self.emitters) > 0).all())
+        yield bounds_m2(self.shape) * (len(self.emitters) + 10) <= _MOST_VALUES

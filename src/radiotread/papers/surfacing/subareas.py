@@ -1,32 +1,37 @@
 """Positioning in two steps: choose a subarea (eq. 16), then search it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from radiotread.core.arrays import Floats, Ints, batches, members, offsets_of
-from radiotread.core.model import Estimates
+from radiotread.core.model import Estimates, Model
 from radiotread.core.readings import Readings
-from radiotread.papers.surfacing.polynomials import Surfaces
+from radiotread.core.stored import indexes, stored
+from radiotread.papers.surfacing.polynomials import Surfaces, bounds_m2
 from radiotread.papers.wknn.neighbours import Neighbours, above_unheard
 
 _BATCH = 1024
+_MOST_M2 = 2e7
 
 
+@stored
 @dataclass(frozen=True, eq=False)
 class Subarea:
     """The emitters heard in it, with the fingerprint (eq. 15) and the weight rho^sub of each, and its own model."""
 
-    emitters: Ints
-    fingerprint_dbm: Floats
-    weight: Floats
+    emitters: Annotated[Ints, "emitters"]
+    fingerprint_dbm: Annotated[Floats, "emitters"]
+    weight: Annotated[Floats, "emitters"]
     inside: Surfaces | Neighbours
 
 
 @dataclass(frozen=True, eq=False)
-class Subareas:
+class Subareas(Model):
     parts: tuple[Subarea, ...]
     emitter_count: int
     unheard_dbm: float
@@ -56,6 +61,9 @@ class Subareas:
         xy, floor, dbm = map(np.concatenate, zip(*(part.inside.surface(emitter) for part in self.parts), strict=True))
         return xy, floor, dbm
 
+    def suits(self, emitter_count: int) -> bool:
+        return self.emitter_count == emitter_count
+
     @cached_property
     def _terms(self) -> list[csr_array]:
         """(emitters, subareas) matrices of 1, rho², rho²·f and rho²·f², with f in dB above the unheard value."""
@@ -67,3 +75,8 @@ class Subareas:
             csr_array((values, emitters, offsets), (len(self.parts), self.emitter_count)).T.tocsr()
             for values in (np.ones(len(weight)), weight, weight * level, weight * level**2)
         ]
+
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.parts) > 0 and all(indexes(part.emitters, self.emitter_count) for part in self.parts)
+        yield all(part.inside.suits(self.emitter_count) for part in self.parts)
+        yield sum(bounds_m2(part.inside.shape) for part in self.parts if isinstance(part.inside, Surfaces)) < _MOST_M2

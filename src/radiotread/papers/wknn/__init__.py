@@ -4,19 +4,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from radiotread.core.arrays import Floats, Ints, codes, firsts
+from radiotread.core.errors import RadiotreadError
 from radiotread.core.model import Learnt
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
-from radiotread.papers.wknn.neighbours import Neighbours, above_unheard
-
-_NEIGHBOURS = 4
+from radiotread.papers.wknn.neighbours import MOST_NEIGHBOURS, Neighbours, above_unheard
 
 
-def learn(survey: Scans, venue: Venue, seed: int) -> Learnt:
+def wknn(survey: Scans, venue: Venue, seed: int, *, k: int = 4) -> Learnt:
     """Samples with the same label make one reference point."""
-    model = reference_points(survey, survey.xy, _NEIGHBOURS)
-    return Learnt(model, survey.xy, survey.floor, np.ones(len(survey)), {"neighbours": _NEIGHBOURS})
+    if not 1 <= k <= MOST_NEIGHBOURS:
+        raise RadiotreadError(f"k must be from 1 to {MOST_NEIGHBOURS}, not {k}")
+    model = reference_points(survey, survey.xy, k)
+    return Learnt(model, survey.xy, survey.floor, np.ones(len(survey)), {"neighbours": k})
 
 
 def reference_points(survey: Scans, xy: Floats, neighbours: int) -> Neighbours:

@@ -1,25 +1,29 @@
 """Weighted nearest neighbours in signal space."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from radiotread.core.arrays import Floats, Ints, batches
-from radiotread.core.model import Estimates
+from radiotread.core.model import Estimates, Model
 from radiotread.core.readings import Readings
+from radiotread.core.stored import FLOORS, SITE_M, indexes, within
 
+MOST_NEIGHBOURS = 100
 _VALUES_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbours:
+class Neighbours(Model):
     """Reference points with a fingerprint each. Whatever is unheard, or weaker, counts as `unheard_dbm`."""
 
     fingerprints: Readings
-    xy: Floats
-    floor: Ints
+    xy: Annotated[Floats, "points", 2]
+    floor: Annotated[Ints, "points"]
     emitter_count: int
     unheard_dbm: float
     count: int
@@ -35,6 +39,9 @@ class Neighbours:
         heard = np.flatnonzero(self.fingerprints.emitter == emitter)
         points = self.fingerprints.row[heard]
         return self.xy[points], self.floor[points], self.fingerprints.rss_dbm[heard]
+
+    def suits(self, emitter_count: int) -> bool:
+        return self.emitter_count == emitter_count
 
     def _averaged(self, readings: Readings) -> Estimates:
         scans = above_unheard(readings, self.emitter_count, self.unheard_dbm).toarray()
@@ -60,6 +67,11 @@ class Neighbours:
     @cached_property
     def _point_squares(self) -> Floats:
         return np.asarray(self._points.power(2).sum(1))
+
+    def invariants(self) -> Iterator[bool]:
+        yield len(self.fingerprints) == len(self.xy) > 0 and 0 < self.count <= MOST_NEIGHBOURS
+        yield indexes(self.fingerprints.emitter, self.emitter_count) and -300 < self.unheard_dbm < 0
+        yield within(self.floor, -FLOORS, FLOORS) and within(np.ptp(self.xy, axis=0), 0, SITE_M)
 
 
 def above_unheard(readings: Readings, emitter_count: int, unheard_dbm: float) -> csr_array:
