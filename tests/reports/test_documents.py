@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from radiotread import RadiotreadError, evaluate, fit, locate, simulation
+from radiotread.core.frames import Frame
+from radiotread.core.scans import Scans
 from radiotread.core.venue import Plan
 from radiotread.mapping.updating.report import EmitterChange, Patch, Report, Source
 from radiotread.reports.documents import evaluation_report, map_report, update_report
@@ -84,6 +86,35 @@ def test_an_update_is_drawn_by_floor_and_fits_a_phone(site, tmp_path, open_repor
         page.locator("select").select_option(floor)
         assert sorted(page.locator(".legendtext").all_text_contents()) == kinds
     assert page.get_by_role("cell", name=MARKUP, exact=True).count() == 2
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_errors_are_given_by_part_with_every_row_and_each_reason_for_no_fix(site, tmp_path, open_report):
+    test = site.test
+    device = np.array([f"phone {row % 15}" for row in range(len(test))], object)
+    building = np.where(test.xy[:, 0] < 24, "west", "east").astype(object)
+    test = replace(test, device=device, building=building, xy=test.xy + (device == "phone 7")[:, None] * [0, 30])
+    deaf = test[:3].with_emitters(np.zeros(len(test.emitters), bool))
+    evaluation = evaluate(site.radio_map, Scans.join([test, deaf]))
+    venue = replace(site.radio_map.venue, frame=Frame(51.5, -0.125))
+    write_page(tmp_path / "r.html", "", "", evaluation_report({"default": evaluation}, venue))
+    page = open_report(tmp_path / "r.html", width=360)
+
+    def rows(title):
+        return [
+            row.split("\t") for row in page.locator(f"h3:text-is('{title}') + div tbody tr:visible").all_inner_texts()
+        ]
+
+    assert rows("Why there was no fix") == [["the scan has no usable reading", "3"]]
+    assert {row[0] for row in rows("By building")} == {"west", "east"}
+    assert "west, floor 1" in {row[0] for row in rows("By floor")}
+    assert len(rows("By device")) == 12
+    page.get_by_role("button", name="Show all").click()
+    assert len(rows("By device")) == 15
+    name, positions, mean_m, *_ = rows("By device")[0]
+    assert (name, int(positions)) == ("phone 7", (device == "phone 7").sum())
+    assert float(mean_m) == pytest.approx(30, abs=3)
+    assert "north of latitude 51.500000, longitude -0.125000" in page.locator("figcaption").last.inner_text()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

@@ -52,7 +52,7 @@ def compare(
     else:
         scans = labelled(scans)
         fold = dealt(groups(scans), folds, seed)
-    truth = Truth.at(scans.xy, scans.floor, venue.in_frame(scans.frame) if venue else Venue(), scans.room)
+    truth = Truth.of(scans, venue.in_frame(scans.frame) if venue else Venue())
     numbers, back = range(fold.max() + 1), fold.argsort(kind="stable").argsort()
     with working_on(executor):
         tasks = ((scans, fold, number, venue, method, seed) for method in named.values() for number in numbers)

@@ -28,6 +28,7 @@ class Group:
     doubted: float  # a share of the samples
     moved_m: float  # the median distance from a label to its correction
     doubtful: bool
+    device: str = ""  # of a walk
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Description:
 def describe(radio_map: RadioMap) -> Description:
     samples, scans = radio_map.samples, radio_map.samples.scans
     devices, walks = (
-        sorted(_groups(samples, names), key=lambda group: group.reliability) for names in (scans.device, scans.walk_id)
+        sorted(groups, key=lambda group: group.reliability)
+        for groups in (_groups(samples, scans.device), _groups(samples, scans.walk_id, scans.device))
     )
     return Description(
         radio_map.method,
@@ -74,15 +76,17 @@ def describe(radio_map: RadioMap) -> Description:
     )
 
 
-def _groups(samples: Samples, names: Texts) -> list[Group]:
+def _groups(samples: Samples, names: Texts, devices: Texts | None = None) -> list[Group]:
+    """With `devices`, two that use one name are kept apart, so that neither is blamed for the other."""
     moved_m, found = np.nan_to_num(lengths(samples.corrected_xy - samples.scans.xy)), []
     all_doubted = (samples.reliability < TRUSTED).sum()
-    for rows in members(codes(names)):
+    for rows in members(codes(names if devices is None else codes(names) * len(names) + codes(devices))):
         if name := str(names[rows[0]]):
             reliability = samples.reliability[rows]
             doubted = float((reliability < TRUSTED).mean())
             moved = float(np.median(moved_m[rows]))
             others = (all_doubted - doubted * len(rows)) / max(len(names) - len(rows), 1)
             doubtful = doubted > 0.5 or (doubted > max(0.25, 5 * others) and len(rows) < len(names))
-            found.append(Group(name, len(rows), float(reliability.mean()), doubted, moved, bool(doubtful)))
+            device = "" if devices is None else devices[rows[0]]
+            found.append(Group(name, len(rows), float(reliability.mean()), doubted, moved, bool(doubtful), device))
     return found

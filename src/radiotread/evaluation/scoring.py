@@ -1,14 +1,15 @@
 """Fixes against the truth, whatever made them."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, Texts, lengths
+from radiotread.core.arrays import Bools, Floats, Ints, Texts, codes, lengths, members
 from radiotread.core.fixes import Fixes
+from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
 from radiotread.core.walk import Series
 from radiotread.mapping.naming import rooms_at
@@ -16,11 +17,17 @@ from radiotread.mapping.naming import rooms_at
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """Where devices really were, in the frame of the fixes. A room is "" where it is unknown."""
+    """Where devices really were, in the frame of the fixes. A text is "" where it is unknown."""
 
     xy: Floats
     floor: Ints
     room: Texts
+    building: Texts | None = None
+    device: Texts | None = None
+
+    @classmethod
+    def of(cls, scans: Scans, venue: Venue) -> Self:
+        return replace(cls.at(scans.xy, scans.floor, venue, scans.room), building=scans.building, device=scans.device)
 
     @classmethod
     def at(cls, xy: Floats, floor: Ints, venue: Venue, room: Texts | None = None) -> Self:
@@ -104,6 +111,16 @@ class Evaluation:
             _mean((right_floor & (fixes.room == truth.room))[in_room]),  # floors often repeat their rooms' names
             _mean(error_m <= fixes.radius_m[placed]),
         )
+
+    def scores_by(self, names: Texts) -> dict[str, Scores]:
+        """The scores of the rows that share each name, such as those of `truth.device`."""
+        truth = self.truth
+        return {
+            str(names[rows[0]]): Evaluation(
+                self.fixes.picked(rows), Truth(truth.xy[rows], truth.floor[rows], truth.room[rows])
+            ).scores
+            for rows in members(codes(names))
+        }
 
     @cached_property
     def confusions(self) -> list[Confusion]:

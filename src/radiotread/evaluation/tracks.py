@@ -39,6 +39,9 @@ def scored_at_waypoints(radio_map: RadioMap, walks: list[Walk], method: str, liv
     fixes = Fixes.join([_at_waypoints(radio_map, trail, live) for trail in trails])
     places = np.vstack([trail.waypoints.values[1:] for trail in trails])
     truth = Truth.at(places[:, :2], places[:, 2].astype(np.int64), radio_map.venue)
+    devices = np.array([next(iter(walk.scans.device), "") for walk in surveyed], object)
+    device = devices.repeat([len(trail.waypoints) - 1 for trail in trails])
+    truth = replace(truth, building=radio_map.buildings.at(truth.xy, truth.floor), device=device)
     return Evaluation(fixes, truth, dict(skipped), trails=tuple(trails))
 
 

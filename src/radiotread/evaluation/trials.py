@@ -64,15 +64,14 @@ def _in_metres(radio_map: RadioMap, scans: Scans, walks: list[Walk], method: str
     if walks:
         evaluation = scored_at_waypoints(radio_map, walks, method, live)
     else:
-        truth = Truth.at(scans.xy, scans.floor, radio_map.venue, scans.room)
-        evaluation = Evaluation(_located(radio_map, scans), truth, scans.skipped)
+        evaluation = Evaluation(_located(radio_map, scans), Truth.of(scans, radio_map.venue), scans.skipped)
     return replace(evaluation, notes=_seen_before(radio_map, scans))
 
 
 def _in_rooms(radio_map: RadioMap, scans: Scans) -> Evaluation:
     if not (named := without(scans, scans.room == "", "scans without a room")):
         raise RadiotreadError(f"none of the {len(scans)} scans names its room, and this map has only rooms to score")
-    truth = Truth(named.xy, np.zeros_like(named.floor), named.room)
+    truth = Truth(named.xy, np.zeros_like(named.floor), named.room, device=named.device)
     return Evaluation(_located(radio_map, named), truth, named.skipped, _seen_before(radio_map, named))
 
 

@@ -25,7 +25,8 @@ def evaluation_report(
 ) -> list[Section]:
     """The errors, and then the map if there is one. All must be in the same frame."""
     if any(one.fixes.room_probabilities for one in evaluations.values()):
-        return [error_sections.scores(evaluations), *(map_report(radio_map) if radio_map else [])]
+        parts = error_sections.breakdown(evaluations)
+        return [error_sections.scores(evaluations), *parts, *(map_report(radio_map) if radio_map else [])]
     labels = [one.truth for one in evaluations.values()] + ([radio_map.samples.scans] if radio_map else [])
     floors = plans(venue, np.vstack([part.xy for part in labels]), np.concatenate([part.floor for part in labels]))
     return [
@@ -33,6 +34,7 @@ def evaluation_report(
         error_sections.error_curves(evaluations),
         *([track_sections.tracks(evaluations, floors)] if any(one.trails for one in evaluations.values()) else []),
         error_sections.errors_on_plan(evaluations, floors),
+        *error_sections.breakdown(evaluations),
         *(_about_map(radio_map, floors, emitters) if radio_map else []),
     ]
 

@@ -9,7 +9,7 @@ import numpy as np
 from radiotread.evaluation import Evaluation
 from radiotread.reports.page import LEGEND, SERIES, Section, View, label
 from radiotread.reports.plans import Plans, colour_axis, dots, lines, thinned
-from radiotread.reports.tables import Table, confusion_tables, no_fix_tables, remarks, scores_table
+from radiotread.reports.tables import Table, breakdown_tables, confusion_tables, no_fix_tables, remarks, scores_table
 
 _SMALL_TO_LARGE = ["#2c7fb8", "#7fcdbb", "#fdc245", "#e8602c", "#a50f3c"]
 _CURVE_POINTS = 400
@@ -19,6 +19,16 @@ def scores(evaluations: Mapping[str, Evaluation], kind: str = "Method") -> Secti
     said = dict.fromkeys(remark for one in evaluations.values() for remark in remarks(one.skipped, one.notes))
     tables = [scores_table(evaluations, kind=kind), *no_fix_tables(evaluations), *confusion_tables(evaluations)]
     return Section("Accuracy", tables=tables + [Table("", list(said))] * bool(said))
+
+
+def breakdown(evaluations: Mapping[str, Evaluation]) -> list[Section]:
+    """A section for each method, unless there is only one building, floor and device."""
+    each = {name: breakdown_tables(evaluation) for name, evaluation in evaluations.items()}
+    return [
+        Section(f"Accuracy in parts: {name}", "The worst come first.", tables=tables)
+        for name, tables in each.items()
+        if tables
+    ]
 
 
 def error_curves(evaluations: Mapping[str, Evaluation]) -> Section:

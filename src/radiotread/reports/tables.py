@@ -48,6 +48,28 @@ def scores_table(evaluations: Mapping[str, "Evaluation"], title: str = "", kind:
     )
 
 
+def breakdown_tables(evaluation: "Evaluation") -> list[Table]:
+    """One method's scores by building, floor and device, where there are several. The worst come first."""
+    truth, tables = evaluation.truth, []
+    floor = truth.floor.astype(str).astype(object)
+    if truth.building is not None and len(set(truth.building)) > 1:
+        floor = truth.building + ", floor " + floor
+    shown = ["Mean", "50%", "95%", "Floor", "Radius"] if evaluation.scores.mean_m is not None else ["Room"]
+    for kind, names in (("Building", truth.building), ("Floor", floor), ("Device", truth.device)):
+        if names is None or len(scores := evaluation.scores_by(names)) < 2:
+            continue
+        worst_first = sorted(
+            scores.items(), key=lambda pair: (pair[1].no_fix < 1, -(pair[1].mean_m or 0), pair[1].room_hit or 0)
+        )
+        rows = [
+            [group or "not named", f"{own.positions:,}", *(_figures(own)[header] for header in (*shown, "No fix"))]
+            for group, own in worst_first
+        ]
+        table = Table(f"By {kind.lower()}", rows, [kind, "Positions", *shown, "No fix"])
+        tables.append(cut(table, _MOST_GROUPS, "The worst"))
+    return tables
+
+
 def no_fix_tables(evaluations: Mapping[str, "Evaluation"]) -> list[Table]:
     """A table of the reasons, unless every position has a fix."""
     counts = [Counter(one.fixes.reason[~one.fixes.found].tolist()) for one in evaluations.values()]
@@ -105,16 +127,16 @@ def remarks(skipped: Mapping[str, int], notes: Sequence[str]) -> list[tuple[str,
 
 def _groups_table(kind: str, groups: Sequence["Group"], most: int) -> Table:
     """The first few groups, and every doubtful one."""
-    first = {group.name for rank, group in enumerate(groups) if rank < most or group.doubtful}
+    first = {group for rank, group in enumerate(groups) if rank < most or group.doubtful}
     rows = [
         [
-            group.name + " (doubtful)" * group.doubtful,
+            group.name + f" of {group.device}" * bool(group.device) + " (doubtful)" * group.doubtful,
             f"{group.samples:,}",
             f"{group.reliability:.2f}",
             f"{group.doubted:.0%}",
             f"{group.moved_m:.1f}",
         ]
-        for group in sorted(groups, key=lambda group: group.name not in first)
+        for group in sorted(groups, key=lambda group: group not in first)
     ]
     table = Table(f"{kind}s", rows, [kind, "Samples", "Reliability", "Doubted", "Moved (m)"])
     return cut(table, len(first), "The least reliable")
