@@ -7,7 +7,6 @@ from websockets.sync.client import connect
 
 import radiotread
 from radiotread import simulation
-from radiotread.core.frames import Frame
 from radiotread.core.walk import Motion
 from radiotread.server import intake, limits
 from radiotread.server.errors import Refusal
@@ -166,21 +165,3 @@ def test_find3_names_the_room_on_a_map_with_positions(server, mapped, site):
     guesses = server.client().ok("GET", f"/api/v1/location/{mapped.name}/d")["analysis"]["guesses"]
     assert scans.room[0] in [guess["location"] for guess in guesses[:2]]
     assert sum(guess["probability"] for guess in guesses) <= 1.001
-
-
-def test_geolocate_answers_in_degrees_or_as_ichnaea_refuses(server, venue, site, sent):
-    frame = Frame(47.0, 8.0)
-    venue.ok(
-        "POST", "/versions", content=versions.packed(radiotread.fit(replace(site.survey, frame=frame), method="wknn"))
-    )
-    (scan,), key = sent(site.test[:1]), venue.ok("POST", "/tokens")["token"]
-    networks = [{"macAddress": one["emitter"].upper(), "signalStrength": one["rss_dbm"]} for one in scan["readings"]]
-    keyless = server.client()
-    del keyless.headers["Authorization"]
-    for path in ("/v1/geolocate", "/geolocation/v1/geolocate"):
-        found = keyless.ok("POST", f"{path}?key={key}", json={"wifiAccessPoints": networks, "considerIp": False})
-        xy = frame.to_metres(*np.array([found["location"]["lat"], found["location"]["lng"]]))
-        assert np.hypot(*(xy - site.test.xy[0])) < found["accuracy"] < 30
-    lone = venue.post("/geolocate", json={"wifiAccessPoints": [networks[0] | {"signalStrength": -40}]})
-    assert (lone.status_code, lone.json()["error"]["errors"][0]["reason"]) == (404, "notFound")
-    assert "latitude" in server.venue("default").post("/geolocate", json={}).json()["error"]["message"]

@@ -34,7 +34,7 @@ def application(service: Service) -> FastAPI:
     for router in routes.ROUTERS:
         app.include_router(router)
     handle_errors(app)
-    app.add_middleware(Guard, keys=service.keys)
+    app.add_middleware(Guard, keys=service.keys, admin_token=service.settings.admin_token)
     document = app.openapi()
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"token": []}]
