@@ -19,9 +19,15 @@ class Source(NamedTuple):
 
 
 class EmitterChange(NamedTuple):
+    """`confidence` is the chance that it did change. The place is where it is loudest, or was if it is gone."""
+
     emitter: str
     change: Literal["new", "gone", "moved", "power"]
     power_db: float | None = None  # for a change of power
+    confidence: float | None = None
+    x_m: float | None = None
+    y_m: float | None = None
+    floor: int | None = None
 
 
 class Patch(NamedTuple):
@@ -34,6 +40,16 @@ class Patch(NamedTuple):
     change: Literal["refreshed", "changed", "grown", "held"]
 
 
+class Check(NamedTuple):
+    """The mean error of some held-out scans, without and with a part of the update. One that fails is left out."""
+
+    name: str
+    scans: int
+    before_m: float
+    after_m: float
+    passed: bool
+
+
 @dataclass(frozen=True)
 class Report:
     """`stale` says whether the data disagrees enough with the old map to have cost accuracy."""
@@ -43,6 +59,7 @@ class Report:
     patches: tuple[Patch, ...] = ()
     stale: bool = False
     notes: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
 
 
 class Update(NamedTuple):
