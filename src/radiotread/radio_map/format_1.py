@@ -16,6 +16,7 @@ def opened(content: Any, decoded: Callable[[Any], Any]) -> Any:
     parts = content[1]
     layers = [layer for _, layer in parts["layers"][1]]
     if layers[0]["model"][0] not in _REBUILT:
+        parts["method"] += ":printed" * (layers[0]["model"][0] == "Subareas")
         for layer in layers:
             calibration = layer["calibration"][1]
             calibration["scale"] *= _UNEXPLAINED ** calibration.pop("doubt")

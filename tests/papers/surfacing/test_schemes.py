@@ -14,14 +14,15 @@ from radiotread.papers.surfacing.schemes import fit_polynomials
 from radiotread.simulation import WIFI, Building, Layout, survey, swapped
 
 UNIT = np.array([[-1.0, -1], [1, 1]])
-METHODS = {name: Method.of(name) for name in ("swsample", "fgrid", "sgrid", "sraw", "scluster")}
+SCHEMES = ("swsample", "fgrid", "sgrid", "sraw", "scluster")
+METHODS = {name: Method.of(name) for name in (*SCHEMES, *(f"{scheme}:printed" for scheme in SCHEMES))}
 BUILDING = Building.random(Layout(12, 15, 2), emitters_per_floor=40, radio=replace(WIFI, missed=0))
 SURVEY, TEST = survey(BUILDING, 2000), survey(BUILDING, 200, seed=1)
 
 
 def learnt(method, xy, dbm, room):
     scans = Scans.of(Readings.from_dense(np.array(dbm, float)[:, None]), ["a"], xy=xy)
-    return METHODS[method](scans, Venue((Floor(0, rooms={"room": room}),)), 0)
+    return METHODS[f"{method}:printed"](scans, Venue((Floor(0, rooms={"room": room}),)), 0)
 
 
 def mean_error(result):
@@ -81,14 +82,40 @@ def test_one_sample_is_enough_to_answer(method):
     assert lengths(found.xy - SURVEY.xy[:1])[0] < 1
 
 
-def test_swsample_recovers_a_planted_surface_that_swapped_labels_flatten():
+@pytest.mark.parametrize("rules", ["", ":printed"])
+def test_swsample_recovers_a_planted_surface_that_swapped_labels_flatten(rules):
     room = shapely.box(0, 0, 4, 4)
     xy = cell_centres(room).repeat(30, 0)
     noisy = swapped(Scans.of(Readings.from_dense(-40 - 8 * xy), ["a", "b"], xy=xy), 0.3)
     wrong = (noisy.xy != xy).any(1)
-    weighted, raw = (METHODS[name](noisy, Venue((Floor(0, rooms={"room": room}),)), 0) for name in ("swsample", "sraw"))
+    weighted, raw = (
+        METHODS[name + rules](noisy, Venue((Floor(0, rooms={"room": room}),)), 0) for name in ("swsample", "sraw")
+    )
     truth = -40 - 8 * cell_centres(room)[:, 0]
     assert weighted.reliability[wrong].max() < 0.2
     assert weighted.reliability[~wrong].min() == 1
     assert np.abs(weighted.model.surface(0)[2] - truth).max() < 0.1
     assert np.abs(raw.model.surface(0)[2] - truth).max() > 2
+
+
+def test_the_ridge_flattens_a_line():
+    samples = np.array([[-1, 0], [0, 0], [1, 0]]), np.array([[-70], [-60], [-50]])
+    assert fit_polynomials(UNIT, *samples, terms=(2, 1), ridge=0.5).coefficients.ravel() == pytest.approx([-60, 8])
+
+
+def test_a_room_surveyed_along_one_wall_is_searched_near_it_and_has_no_wild_surface():
+    rng = np.random.default_rng(0)
+    xy = rng.uniform(0, (10, 1), (60, 2))
+    scans = Scans.of(Readings.from_dense(-50 - 2 * xy[:, :1] + rng.normal(0, 4, (60, 1))), ["a"], xy=xy)
+    venue = Venue((Floor(0, rooms={"room": shapely.box(0, 0, 10, 10)}),))
+    (cells, _, dbm), (_, _, printed) = (METHODS[m](scans, venue, 0).model.surface(0) for m in ("sraw", "sraw:printed"))
+    assert cells[:, 1].max() < 4
+    assert np.abs(dbm + 50 + 2 * cells[:, 0]).max() < 10 < np.abs(printed + 60).max() / 10
+
+
+def test_the_repairs_find_the_right_part_of_a_large_building():
+    building = Building.random(Layout(90, 30, 12), floors=3, emitters_per_floor=25)
+    known, test = survey(building, 1500), survey(building, 200, seed=1)
+    repaired, printed = (METHODS[m](known, Venue(), 0).model.estimate(test.readings) for m in ("sraw", "sraw:printed"))
+    assert lengths(repaired.xy - test.xy).mean() < min(4, 0.5 * lengths(printed.xy - test.xy).mean())
+    assert (repaired.floor == test.floor).mean() > 0.95

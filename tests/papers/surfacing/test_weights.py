@@ -56,3 +56,9 @@ def test_entropy_is_no_measure_of_spread(dbm, eta):
 @pytest.mark.parametrize("eta", [0.0, 1.0])
 def test_weights_that_sum_to_nothing_become_uniform(eta):
     assert np.ravel(emitter_weights(np.full(2, eta))).tolist() == [0.5] * 4
+
+
+def test_an_outlier_alone_in_its_signal_cluster_has_full_weight_only_as_printed():
+    physical, signal = np.zeros(4, int), np.array([0, 0, 0, 1])
+    assert sample_weights(physical, signal).tolist() == [1, 1, 1, 1]
+    assert sample_weights(physical, signal, printed=False).tolist() == [1, 1, 1, 0.25]

@@ -26,13 +26,13 @@ class Part:
     xy: Floats
 
 
-def partition(survey: Scans, venue: Venue) -> Iterator[Part]:
+def partition(survey: Scans, venue: Venue, printed: bool = True) -> Iterator[Part]:
     """The rooms that hold samples, and tiles where rooms do not cover a floor. Strays belong to no part."""
     for rows in members(survey.floor):
-        yield from _divided(venue.floor(int(survey.floor[rows[0]])), rows, survey.xy[rows])
+        yield from _divided(venue.floor(int(survey.floor[rows[0]])), rows, survey.xy[rows], printed)
 
 
-def _divided(floor: Floor, rows: Ints, xy: Floats) -> Iterator[Part]:
+def _divided(floor: Floor, rows: Ints, xy: Floats, printed: bool) -> Iterator[Part]:
     # Smallest first, so that a room drawn inside another gets its samples.
     rooms = sorted((room for room in floor.rooms.values() if shapely.area(room) > 0), key=shapely.area)
     points = np.asarray(shapely.points(xy))
@@ -49,7 +49,10 @@ def _divided(floor: Floor, rows: Ints, xy: Floats) -> Iterator[Part]:
     roomed = np.flatnonzero(~tiled & ~far)
     for group in members(room[roomed]):
         shape, here = rooms[room[roomed[group[0]]]], roomed[group]
-        yield Part(shape, rows[here], shapely.get_coordinates(shapely.shortest_line(shape, points[here]))[::2])
+        part = Part(shape, rows[here], shapely.get_coordinates(shapely.shortest_line(shape, points[here]))[::2])
+        # One quadratic cannot follow a long corridor.
+        long = not printed and np.ptp(shapely.bounds(shape).reshape(2, 2), axis=0).max() > _TILE_M
+        yield from _tiles(part.rows, part.xy) if long else [part]
     if tiled.any():
         yield from _tiles(rows[tiled], xy[tiled])
 

@@ -45,24 +45,32 @@ def monomials(xy: Floats, box: Floats, terms: tuple[int, ...]) -> Floats:
 @stored
 @dataclass(frozen=True, eq=False)
 class Polynomials:
-    """Eq. 3: surface n is Σ coefficients[i, j, n]·u^i·v^j. `box` holds the south-west and north-east corners."""
+    """Eq. 3: surface n is Σ coefficients[i, j, n]·u^i·v^j. `box` holds the south-west and north-east corners.
+
+    With `limits_dbm`, each surface is flat where it would pass below the first or above the second of its limits.
+    """
 
     box: Annotated[Floats, 2, 2]
     coefficients: Annotated[Floats, "p", "q", "surfaces"]
+    limits_dbm: Annotated[Floats, 2, "surfaces"] | None = None
 
     def at(self, xy: Floats) -> Floats:
         """A (positions, surfaces) matrix."""
         p, q, surfaces = self.coefficients.shape
-        return monomials(xy, self.box, (p, q)) @ self.coefficients.reshape(p * q, surfaces)
+        dbm = monomials(xy, self.box, (p, q)) @ self.coefficients.reshape(p * q, surfaces)
+        return dbm if self.limits_dbm is None else dbm.clip(*self.limits_dbm)
 
     def cost(self, xy: Floats, dbm: Floats, weight: Floats) -> Floats:
-        """Eq. 18, for one scan at each position. `weight` is rho², and 0 for what a scan did not hear."""
+        """Eq. 18, for one scan at each position. `weight` is rho², and 0 for what does not count."""
         cost: Floats = (weight * (self.at(xy) - dbm) ** 2).sum(1)
         return cost
 
     def gradient(self, xy: Floats, dbm: Floats, weight: Floats) -> Floats:
         """Eqs. 22 and 23, per metre. The exponent of x in eq. 22 is i - 2, not the printed j - 2."""
-        pull = 2 * weight * (self.at(xy) - dbm)
+        expected = self.at(xy)
+        pull = 2 * weight * (expected - dbm)
+        if self.limits_dbm is not None:
+            pull *= (self.limits_dbm[0] < expected) & (expected < self.limits_dbm[1])
         return np.column_stack([(pull * slope.at(xy)).sum(1) for slope in self._slopes])
 
     @cached_property
@@ -84,20 +92,28 @@ class Surfaces(Model):
     polynomials: Polynomials
     weight: Annotated[Floats, "emitters"]
     unheard_dbm: float
+    printed: bool = True  # the printed cost leaves out what a scan did not hear
 
     def estimate(self, readings: Readings) -> Estimates:
-        """Eq. 17: descend from the best grid cell."""
+        return self.search(readings)[0]
+
+    def search(self, readings: Readings) -> tuple[Estimates, Floats]:
+        """Eq. 17: descend from the best grid cell. Also gives what is left of the cost, in dB², with the emitters
+        that the subarea lacks taken as unheard there, so that the costs of different subareas can be compared."""
         estimates = Estimates.blank(len(readings))
         estimates.floor[:] = self.floor
         number = np.full(max(self.emitters[-1], readings.emitter.max(initial=0)) + 1, -1)
         number[self.emitters] = np.arange(len(self.emitters))
+        unexpected_db = (readings.rss_dbm - self.unheard_dbm).clip(0) * (number[readings.emitter] < 0)
+        cost = readings.reduce(np.add, unexpected_db**2)
         readings, grid = readings.renumbered(number), self.polynomials.at(self._cells).T
         for rows in batches(len(readings), _BATCH):
             heard = readings[rows].dense(len(self.emitters)).astype(float)
-            dbm, weight = np.fmax(heard, self.unheard_dbm), np.isfinite(heard) * self.weight**2
+            dbm, weight = np.fmax(heard, self.unheard_dbm), (np.isfinite(heard) | (not self.printed)) * self.weight**2
             best = (weight @ grid**2 - 2 * (weight * dbm) @ grid).argmin(1)
-            estimates.xy[rows] = self.descend(self._cells[best], dbm, weight)
-        return estimates
+            estimates.xy[rows] = xy = self.descend(self._cells[best], dbm, weight)
+            cost[rows] += self.polynomials.cost(xy, dbm, weight)
+        return estimates, cost
 
     def descend(self, start: Floats, dbm: Floats, weight: Floats) -> Floats:
         """Eqs. 19-21. Each step is 1 m downhill, halved until it lowers the cost and stays in the subarea."""
@@ -121,8 +137,11 @@ class Surfaces(Model):
         return xy
 
     def surface(self, emitter: int) -> tuple[Floats, Ints, Floats]:
-        own = Polynomials(self.polynomials.box, self.polynomials.coefficients[..., self.emitters == emitter])
-        dbm = own.at(self._cells).ravel()
+        dbm = (
+            self.polynomials.at(self._cells)[:, self.emitters == emitter].ravel()
+            if emitter in self.emitters
+            else np.empty(0)
+        )
         return self._cells[: len(dbm)], np.full(len(dbm), self.floor), dbm
 
     def suits(self, emitter_count: int) -> bool:

@@ -16,7 +16,14 @@ from radiotread.papers.surfacing.partition import partition
 from radiotread.papers.surfacing.polynomials import Polynomials, Surfaces, cell_centres, monomials
 from radiotread.papers.surfacing.subareas import Subarea, Subareas
 from radiotread.papers.surfacing.weights import clusters, emitter_weights, entropies, sample_weights, selected
-from radiotread.papers.wknn import averaging, reference_points, unheard_dbm
+from radiotread.papers.wknn import averaging, faintest_dbm, reference_points, unheard_dbm
+
+# The repairs, none of which applies as printed.
+_LEAST_HEARINGS, _LEAST_SHARE = 3, 0.1  # of a subarea's samples, for an emitter to get a surface
+_CLUSTER_SAMPLES = 20
+_RIDGE = 0.1
+_HEADROOM_DB = 5.0  # above the strongest reading
+_SUPPORT_M = 3.0  # how far from a sample a surface is searched
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,21 +32,35 @@ class Samples:
 
     shape: shapely.Geometry
     scans: Scans
+    unheard_dbm: float
+    printed: bool
 
     @cached_property
     def emitters(self) -> Ints:
-        return np.unique(self.scans.readings.emitter)
+        """A surface through a few chance readings would be noise."""
+        heard, times = np.unique(self.scans.readings.emitter, return_counts=True)
+        return (
+            heard
+            if self.printed
+            else heard[times >= min(times.max(), max(_LEAST_HEARINGS, _LEAST_SHARE * len(self.scans)))]
+        )
 
     @cached_property
     def heard_dbm(self) -> Floats:
         """NaN where unheard. Weaker readings are raised to the unheard value, or silence would outrank them."""
-        readings = self.scans.readings
-        readings = replace(readings, emitter=self.emitters.searchsorted(readings.emitter))
-        return readings.dense(len(self.emitters)).astype(float).clip(unheard_dbm(self.scans))
+        number = np.full(len(self.scans.emitters), -1)
+        number[self.emitters] = np.arange(len(self.emitters))
+        readings = self.scans.readings.renumbered(number)
+        return readings.dense(len(self.emitters)).astype(float).clip(self.unheard_dbm)
 
     @cached_property
     def filled_dbm(self) -> Floats:
-        return np.nan_to_num(self.heard_dbm, nan=unheard_dbm(self.scans))
+        return np.nan_to_num(self.heard_dbm, nan=self.unheard_dbm)
+
+    @cached_property
+    def emitter_weights(self) -> tuple[Floats, Floats]:
+        """Eq. 13 does not measure how much an emitter varies, so the repaired weights are equal."""
+        return emitter_weights(entropies(self.heard_dbm)) if self.printed else (np.ones(len(self.emitters)),) * 2
 
     @cached_property
     def cells(self) -> Floats:
@@ -50,31 +71,32 @@ class Samples:
         """The nearest cell to each sample."""
         return np.asarray(KDTree(self.cells).query(self.scans.xy)[1])
 
-    def cluster(self, vectors: Floats, seed: int) -> Ints:
-        """Into as many clusters as there are cells."""
-        return clusters(vectors, len(self.cells), seed)
-
 
 # A scheme gives the subarea's model, and each sample's weight.
 Scheme = Callable[[Samples, int], tuple[Subarea, Floats | float]]
 
 
-def learn(scheme: Scheme, survey: Scans, venue: Venue, seed: int) -> Learnt:
+def learn(scheme: Scheme, survey: Scans, venue: Venue, seed: int, *, printed: bool = False) -> Learnt:
     xy, reliability, subareas, strays = survey.xy.copy(), np.zeros(len(survey)), [], len(survey)
-    for part in partition(survey, venue):
-        subarea, weight = scheme(Samples(part.shape, replace(survey[part.rows], xy=part.xy)), seed)
+    unheard = unheard_dbm(survey) if printed else faintest_dbm(survey)
+    for part in partition(survey, venue, printed):
+        subarea, weight = scheme(Samples(part.shape, replace(survey[part.rows], xy=part.xy), unheard, printed), seed)
         xy[part.rows], reliability[part.rows] = part.xy, weight
         subareas.append(subarea)
         strays -= len(part.rows)
-    model = Subareas(tuple(subareas), len(survey.emitters), unheard_dbm(survey))
+    model = Subareas(tuple(subareas), len(survey.emitters), unheard, printed)
     return Learnt(model, xy, survey.floor, reliability, {"subareas": len(subareas), "samples_outside_rooms": strays})
 
 
 def swsample(samples: Samples, seed: int) -> tuple[Subarea, Floats]:
     """Surfaces through the selected samples, weighted by how well place and signal agree."""
-    weight = sample_weights(samples.cluster(samples.scans.xy, seed), samples.cluster(samples.filled_dbm, seed))
+    count = len(samples.cells)
+    if not samples.printed:  # a cluster for each cell is often too small to say anything
+        count = min(count, max(1, len(samples.scans) // _CLUSTER_SAMPLES))
+    physical, signal = (clusters(vectors, count, seed) for vectors in (samples.scans.xy, samples.filled_dbm))
+    weight = sample_weights(physical, signal, samples.printed)
     kept = selected(weight)
-    chosen = Samples(samples.shape, samples.scans[kept])
+    chosen = replace(samples, scans=samples.scans[kept])
     return _surfaced(chosen, chosen.scans.xy, chosen.filled_dbm, weight[kept]), weight * kept
 
 
@@ -85,7 +107,7 @@ def sraw(samples: Samples, seed: int) -> tuple[Subarea, float]:
 
 def scluster(samples: Samples, seed: int) -> tuple[Subarea, float]:
     """Surfaces through the mean position and signal of each signal cluster."""
-    mean = averaging(samples.cluster(samples.filled_dbm, seed))
+    mean = averaging(clusters(samples.filled_dbm, len(samples.cells), seed))
     return _surfaced(samples, mean @ samples.scans.xy, mean @ samples.filled_dbm), 1.0
 
 
@@ -97,24 +119,39 @@ def sgrid(samples: Samples, seed: int) -> tuple[Subarea, float]:
 def fgrid(samples: Samples, seed: int) -> tuple[Subarea, float]:
     """No surfaces: the cell whose mean signal is nearest."""
     fingerprint = (averaging(samples.cell) @ samples.filled_dbm).mean(0)
-    for_subarea, _ = emitter_weights(entropies(samples.heard_dbm))
-    cells = reference_points(samples.scans, samples.cells[samples.cell], neighbours=1)
-    return Subarea(samples.emitters, fingerprint, for_subarea, cells), 1.0
+    cells = reference_points(samples.scans, samples.cells[samples.cell], 1, samples.unheard_dbm)
+    return Subarea(samples.emitters, fingerprint, samples.emitter_weights[0], cells), 1.0
 
 
 def fit_polynomials(
-    box: Floats, xy: Floats, dbm: Floats, weight: Floats | float = 1.0, terms: tuple[int, int] = (3, 3)
+    box: Floats,
+    xy: Floats,
+    dbm: Floats,
+    weight: Floats | float = 1.0,
+    terms: tuple[int, int] = (3, 3),
+    ridge: float = 0.0,
 ) -> Polynomials:
-    """Eqs. 4-11: minimise Σ w²·(phi - r)² for each column of `dbm`, by SVD, as eq. 11's matrix is often singular."""
-    scale = np.reshape(weight, (-1, 1))
-    solution = np.linalg.lstsq(scale * monomials(xy, box, terms), scale * dbm)[0]
+    """Eqs. 4-11: minimise Σ w²·(phi - r)² + ridge·Σ (i + j)²·a_ij² for each column of `dbm`.
+
+    It is solved by SVD, as eq. 11's matrix is often singular. The paper has no ridge.
+    """
+    scale, penalty = np.reshape(weight, (-1, 1)), np.diag(np.sqrt(ridge) * np.indices(terms).sum(0).ravel())
+    design = np.vstack([scale * monomials(xy, box, terms), penalty])
+    solution = np.linalg.lstsq(design, np.pad(scale * dbm, [(0, len(penalty)), (0, 0)]))[0]
     return Polynomials(box, solution.reshape(*terms, -1))
 
 
 def _surfaced(samples: Samples, xy: Floats, dbm: Floats, weight: Floats | float = 1.0) -> Subarea:
-    shape, scans = samples.shape, samples.scans
-    polynomials = fit_polynomials(shapely.bounds(shape).reshape(2, 2), xy, dbm, weight)
-    for_subarea, for_search = emitter_weights(entropies(samples.heard_dbm))
-    surfaces = Surfaces(shape, int(scans.floor[0]), samples.emitters, polynomials, for_search, unheard_dbm(scans))
-    fingerprint = polynomials.at(samples.cells).mean(0)  # eq. 15
+    shape, box = samples.shape, shapely.bounds(samples.shape).reshape(2, 2)
+    if samples.printed:
+        polynomials = fit_polynomials(box, xy, dbm, weight)
+    else:
+        limits = np.array([np.full(dbm.shape[1], samples.unheard_dbm), dbm.max(0) + _HEADROOM_DB])
+        polynomials = replace(fit_polynomials(box, xy, dbm, weight, ridge=_RIDGE), limits_dbm=limits)
+        surveyed = shapely.points(samples.cells[np.unique(samples.cell)])
+        shape = shapely.intersection(shape, shapely.union_all(shapely.buffer(surveyed, _SUPPORT_M, quad_segs=2)))
+    for_subarea, for_search = samples.emitter_weights
+    floor = int(samples.scans.floor[0])
+    surfaces = Surfaces(shape, floor, samples.emitters, polynomials, for_search, samples.unheard_dbm, samples.printed)
+    fingerprint = polynomials.at(cell_centres(shape)).mean(0)  # eq. 15
     return Subarea(samples.emitters, fingerprint, for_subarea, surfaces)

@@ -8,6 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from radiotread.core.arrays import Bools, Floats, Ints, codes
 
+_LEAST_CLUSTER = 3
+
 
 def clusters(vectors: Floats, count: int, seed: int) -> Ints:
     """Each vector's k-means cluster. With no more distinct vectors than clusters, each is its own."""
@@ -29,11 +31,14 @@ def cluster_coefficients(physical: Ints, signal: Ints) -> Floats:
     return gamma
 
 
-def sample_weights(physical: Ints, signal: Ints) -> Floats:
-    """Eq. 2: gamma over the largest in the same signal cluster."""
+def sample_weights(physical: Ints, signal: Ints, printed: bool = True) -> Floats:
+    """Eq. 2: gamma over the largest in the same signal cluster.
+
+    That gives an outlier alone in its cluster full weight, so the repaired weight in a tiny cluster is gamma itself.
+    """
     gamma, largest = cluster_coefficients(physical, signal), np.zeros(signal.max() + 1)
     np.maximum.at(largest, signal, gamma)
-    weight: Floats = gamma / largest[signal]
+    weight: Floats = gamma / np.where(printed | (np.bincount(signal) >= _LEAST_CLUSTER), largest, 1)[signal]
     return weight
 
 

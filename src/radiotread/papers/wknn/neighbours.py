@@ -29,11 +29,18 @@ class Neighbours(Model):
     count: int
 
     def estimate(self, readings: Readings) -> Estimates:
-        """The nearest `count` points, weighted by 1 / distance, vote for a floor; those on it are averaged."""
-        estimates = Estimates.blank(len(readings))
+        return self.search(readings)[0]
+
+    def search(self, readings: Readings) -> tuple[Estimates, Floats]:
+        """The nearest `count` points, weighted by 1 / distance, vote for a floor; those on it are averaged.
+
+        Also gives the squared distance to the nearest, in dB².
+        """
+        estimates, cost = Estimates.blank(len(readings)), np.empty(len(readings))
         for rows in batches(len(readings), max(1, _VALUES_AT_ONCE // max(len(self.xy), self.emitter_count))):
-            estimates.fill(rows, self._averaged(readings[rows]))
-        return estimates
+            found, cost[rows] = self._averaged(readings[rows])
+            estimates.fill(rows, found)
+        return estimates, cost
 
     def surface(self, emitter: int) -> tuple[Floats, Ints, Floats]:
         heard = np.flatnonzero(self.fingerprints.emitter == emitter)
@@ -43,7 +50,7 @@ class Neighbours(Model):
     def suits(self, emitter_count: int) -> bool:
         return self.emitter_count == emitter_count
 
-    def _averaged(self, readings: Readings) -> Estimates:
+    def _averaged(self, readings: Readings) -> tuple[Estimates, Floats]:
         scans = above_unheard(readings, self.emitter_count, self.unheard_dbm).toarray()
         overlap = (self._points @ scans.T).T
         squares = (scans**2).sum(1)[:, None] - 2 * overlap + self._point_squares
@@ -58,7 +65,7 @@ class Neighbours(Model):
         xy = np.einsum("si,sij->sj", weight, places)
         spread_m = np.sqrt(np.einsum("si,sij->s", weight, (places - xy[:, None]) ** 2))
         xy[~overlap.any(1)] = np.nan
-        return Estimates(xy, floor, share.clip(max=1), spread_m, np.zeros(len(xy)))
+        return Estimates(xy, floor, share.clip(max=1), spread_m, np.zeros(len(xy))), squares.min(1).clip(0)
 
     @cached_property
     def _points(self) -> csr_array:
