@@ -2,8 +2,9 @@
 
 import re
 
-_ADDRESS = re.compile(r"[0-9a-f]{2}([:\-. ]?[0-9a-f]{2}){5}")
-_SEPARATORS = re.compile(r"[:\-. ]")
+# pywifi ends an address with a colon, nmcli escapes its colons, and macOS has dropped leading zeros.
+_ADDRESS = re.compile(r"[0-9a-f]{2}((\\:|[:\-._ ])?[0-9a-f]{2}){5}:?|[0-9a-f]{1,2}(:[0-9a-f]{1,2}){5}:?")
+_OCTET = re.compile(r"[0-9a-f]{1,2}")
 # What systems report in place of an address they hide.
 _PLACEHOLDERS = {"00:00:00:00:00:00", "02:00:00:00:00:00", "ff:ff:ff:ff:ff:ff"}
 
@@ -17,8 +18,7 @@ def normalised(name: str) -> str:
     """Lower case, with a MAC address written as aa:bb:cc:dd:ee:ff. Empty for a blank or hidden address."""
     name = name.strip().lower()
     if _ADDRESS.fullmatch(name):
-        digits = _SEPARATORS.sub("", name)
-        name = ":".join(digits[i : i + 2] for i in range(0, 12, 2))
+        name = ":".join(octet.zfill(2) for octet in _OCTET.findall(name))
     return "" if name in _PLACEHOLDERS else name
 
 

@@ -8,6 +8,7 @@ from radiotread.formats.context import Context, Options
 from radiotread.formats.files import PathName
 from radiotread.formats.reading.sources import explain, read, read_batches
 from radiotread.formats.reading.walks import read_data, read_walks
+from radiotread.formats.scanners.listings import scanner_scan
 from radiotread.formats.scans.dumps import find3_record
 from radiotread.formats.scans.memory import from_arrays, from_records
 
@@ -25,6 +26,7 @@ __all__ = [
     "read_data",
     "read_venue",
     "read_walks",
+    "scanner_scan",
 ]
 
 

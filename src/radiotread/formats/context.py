@@ -1,5 +1,6 @@
 """What the caller says about the input, and what the readers find out about it."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,7 +11,8 @@ import polars as pl
 
 from radiotread.core.errors import RadiotreadError
 
-RssUnit = Literal["dbm", "negated", "percent"]
+RssUnit = Literal["dbm", "negated", "percent", "nmcli"]
+RoomFrom = Literal["file", "folder"]
 
 
 class Options(TypedDict, total=False):
@@ -20,6 +22,10 @@ class Options(TypedDict, total=False):
     not_heard: float | None  # the value written for an emitter that was not heard
     time_format: str | None  # s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M
     floor_height_m: float | None  # turns a column of heights into floors
+    floor_names: Mapping[str, int] | None  # the number of each floor whose name does not tell it
+    encoding: str | None  # of text, as Python names it
+    sheet: str | None  # of a workbook
+    room_from: RoomFrom | None  # whose name is the room of a file's scans
 
 
 class Unrecognised(RadiotreadError):
@@ -36,6 +42,8 @@ class Context:
     skipped: Counter[str] = field(default_factory=Counter)
     opted_out: set[str] = field(default_factory=set)  # emitters
     seen: set[str] = field(default_factory=set)  # headers
+    warnings: set[str] = field(default_factory=set)
+    floors: dict[int, tuple[str, str]] = field(default_factory=dict)  # the first way in which each was named
     choices: dict[str, object] = field(default_factory=dict)
     scans_before: int = 0  # in earlier batches of the same file
 
@@ -45,6 +53,17 @@ class Context:
 
     def note(self, topic: str, text: str) -> None:
         self.notes.append((topic, text))
+
+    def warn(self, text: str) -> None:
+        """What the caller should know even without asking how the input was read. It is logged once."""
+        if text not in self.warnings:
+            self.warnings.add(text)
+            logging.getLogger("radiotread").warning(text)
+
+    def plain(self) -> Self:
+        """For a format whose headers and units are fixed, whatever the caller's tables use."""
+        kept = Options(encoding=self.options.get("encoding"), floor_names=self.options.get("floor_names"))
+        return replace(self, columns={}, options=kept, notes=[], seen=set())
 
     def choose(self, topic: str, choice: object) -> None:
         """Record what was inferred from many rows together. The batches of a file must agree on it."""

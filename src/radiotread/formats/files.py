@@ -23,6 +23,7 @@ PATH_TYPES = (str, PathLike)
 
 ZIP, GZIP, PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"PAR1"
 JSON = re.compile(rb"\A(?:(?://|#|```).*\n|\s)*+(\[\s*)?\{")  # even after a comment, so that the error says so
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # what spreadsheets and shells write in the West
 _HEAD_BYTES = 1 << 20
 _CHUNK_BYTES = 1 << 24
 # zipfile raises RuntimeError for a password or an unknown method, and ValueError for a damaged name or offset.
@@ -49,7 +50,7 @@ def contents(path: Path) -> bytes:
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
             # Seeking unpacks without keeping anything, so a file past the limit takes no memory.
-            limits.check(packed.seek(limits.UNPACKED_BYTES + 1), limits.UNPACKED_BYTES, "unpacked bytes")
+            limits.check(packed.seek(limits.unpacked_bytes() + 1), limits.unpacked_bytes(), "unpacked bytes")
             packed.seek(0)
             return packed.read()
     except _DAMAGED as error:
@@ -69,7 +70,7 @@ def unzipped(data: bytes, wanted: Callable[[PurePosixPath], object]) -> dict[str
     """The wanted files of a zip archive, by lower-case name without folders."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            limits.check(sum(file.file_size for file in archive.infolist()), limits.UNPACKED_BYTES, "unpacked bytes")
+            limits.check(sum(file.file_size for file in archive.infolist()), limits.unpacked_bytes(), "unpacked bytes")
             paths = {file: PurePosixPath(file.filename.lower()) for file in archive.infolist() if file.file_size}
             # Asking for the declared size keeps a file that understates it from being unpacked whole.
             return {
@@ -81,20 +82,22 @@ def unzipped(data: bytes, wanted: Callable[[PurePosixPath], object]) -> dict[str
         raise RadiotreadError(f"the zip file is damaged or cut short ({error})") from None
 
 
-def utf8(data: bytes, context: Context | None = None) -> bytes:
+def utf8(data: bytes, context: Context) -> bytes:
     """Text as UTF-8, without a byte order mark, and with lines that end in LF or CRLF."""
-    if not data.isascii():
+    if (encoding := context.options.get("encoding")) or not data.isascii():
         from charset_normalizer import from_bytes  # slow to import, and most files are ASCII
 
-        encodings = ["utf_8", "utf_16", "cp1252", "latin_1"]
-        match = from_bytes(data, steps=1, chunk_size=32, threshold=1, cp_isolation=encodings).best()
+        allowed = [encoding] if encoding else _ENCODINGS
+        match = from_bytes(data, steps=1, chunk_size=32, threshold=1, cp_isolation=allowed).best()
         if match is None:
-            raise Unrecognised("it is not text in UTF-8, UTF-16 or Windows-1252")
-        if context:
-            context.choose("their encoding", match.encoding)
-        data = data.removeprefix(b"\xef\xbb\xbf") if match.encoding == "utf_8" else str(match).encode()
+            raise RadiotreadError(f"it is not text in {encoding!r}: set encoding to utf-8, cp1251, gbk or the like")
+        context.note("encoding", match.encoding)
+        context.choose("their encoding, which the encoding option names", match.encoding)
+        data = str(match).encode()
     if b"\0" in data[:1024]:
-        raise Unrecognised("it holds NUL bytes, so it is not text, and it is not a Parquet, xlsx, zip or gzip file")
+        raise Unrecognised(
+            "it is not text, nor a Parquet, xlsx, zip or gzip file: if it is UTF-16, set encoding to utf-16-le"
+        )
     return data if b"\n" in data else data.replace(b"\r", b"\n")
 
 
@@ -105,8 +108,8 @@ def parsed_json(text: bytes) -> Any:
         raise RadiotreadError(f"it is not valid JSON: {error}") from None
 
 
-def json_in(path: Path) -> Any:
-    return parsed_json(utf8(contents(path)))
+def json_in(path: Path, context: Context) -> Any:
+    return parsed_json(utf8(contents(path), context))
 
 
 def _visible(parts: tuple[str, ...]) -> bool:

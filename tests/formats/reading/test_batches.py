@@ -125,7 +125,7 @@ def test_a_file_that_can_be_read_neither_way_is_refused_before_any_batch(name, s
         (PLAIN + "z,ap1,-50,0,0,0,0\n", "line 362 has more cells"),
         (PLAIN.replace("s9,", '"s9,', 1), "does not end"),
         (PLAIN.replace("\n", "\r"), "does not end"),
-        (PLAIN.replace(",0\n", ",G\n").replace(",2\n", ",1F\n"), "ground floor"),
+        (PLAIN.replace(",0\n", ",G\n").replace(",2\n", ",1F\n"), "would both be 0"),
     ],
     ids=range(4),
 )

@@ -17,6 +17,13 @@ def test_floor_names():
     assert scans(floor=list(names)).floor.tolist() == list(names.values())
 
 
+def test_floors_that_are_named_by_the_caller():
+    frame = pl.DataFrame({"floor": ["LG2", "LG", "G", "lm", "2"], "ap1": -50})
+    assert read(frame, floor_names={"LM": 1}).floor.tolist() == [-2, -1, 0, 1, 2]
+    with pytest.raises(RadiotreadError, match="'1F' and '2F' would both be 1"):
+        read(pl.DataFrame({"floor": ["G", "1F", "2F"], "ap1": -50}), floor_names={"1F": 1})
+
+
 def test_floors_from_heights():
     assert scans(z=[7.4, 0, 3.7, 11.1]).floor.tolist() == [2, 0, 1, 3]
     assert scans(z=[1.2, 1.8]).floor.tolist() == [0, 0]
@@ -46,10 +53,11 @@ def test_labels_that_are_partly_there_are_counted(saved):
     [
         ({"x": LON, "y": LAT}, "look like degrees"),
         ({"lat": [1.0, 20, 35], "lon": [3.0, 40, 9]}, "not the longitude and latitude of one site"),
-        ({"lat": [120.07, 120.071], "lon": [30.29, 30.291]}, "swap them"),
+        ({"lat": [120.07, 120.071], "lon": [30.29, 30.291]}, "are swapped"),
         ({"lat": [494610010], "lon": [111110010]}, "neither metres nor degrees"),
         ({"floor": ["G", "1F"]}, "'G' and '1F' would both be 0"),
-        ({"floor": ["LG2"]}, "which floor 'LG2'"),
+        ({"floor": ["LM"]}, "which floor 'LM'"),
+        ({"floor": ["B1", "LG1"]}, "'LG1' and 'B1' would both be -1"),
         ({"floor": [1.5]}, "which floor '1.5'"),
         ({"z": [1.2, 1.8, 5.6]}, "set floor_height_m"),
     ],

@@ -6,6 +6,7 @@ until the last batch is read, so no batch may be used before then.
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 
 import numpy as np
@@ -67,7 +68,7 @@ def _ahead(blocks: Iterator[tuple[Table, bool]]) -> Iterator[tuple[Table, bool]]
     def started() -> Future[tuple[Table, bool] | None]:
         # No pool is held across a yield: the garbage collector could close it from a starting thread, and deadlock.
         pool = ThreadPoolExecutor(1)
-        coming = pool.submit(lambda: next(blocks, None))
+        coming = pool.submit(copy_context().run, lambda: next(blocks, None))
         pool.shutdown(wait=False)
         return coming
 

@@ -18,6 +18,7 @@ from radiotread.formats.reading import blocks
 from radiotread.formats.reading.batches import json_batches, table_batches
 from radiotread.formats.recordings import getsensordata, sensor_logger, traces
 from radiotread.formats.recordings.assembly import Recording
+from radiotread.formats.scanners import listings
 from radiotread.formats.scans import dumps
 from radiotread.formats.scans.scan_tables import table_scans
 from radiotread.formats.tables.delimited import delimited
@@ -58,7 +59,7 @@ def recognised(path: Path, context: Context, motion: bool) -> Scans | Recording:
         return sensor_logger.read_export(export, path.stem, context)
     if data.startswith((files.ZIP, files.PARQUET)):
         return table_scans(parsed_table(data, context))
-    text = files.utf8(data)
+    text = files.utf8(data, context)
     reader = _reader(text, path, motion)
     return reader(text, context=context) if reader else table_scans(delimited(text, context))
 
@@ -77,7 +78,7 @@ def in_batches(path: Path, context: Context, *, gathering: bool) -> Iterator[Sca
         if (cells := prod(blocks.shape(frame))) * blocks.CELL_BYTES <= limits.BATCH_BYTES:
             return None
         if gathering:  # A small file can hold any number of blank cells, which take time though they take no room.
-            limits.check(cells, 10 * limits.CELLS, "cells")
+            limits.check(cells, 10 * limits.cells(), "cells")
         return table_batches(blocks.parquet_blocks(frame, context))
     small = limits.BATCH_BYTES * (_FASTER_WHOLE if gathering else 1)
     if path.stat().st_size <= small or head.startswith((files.ZIP, files.GZIP)) or b"\0" in head:
@@ -92,9 +93,9 @@ def parsed_table(data: bytes, context: Context) -> Table:
     if data.startswith(files.PARQUET):
         context.note("format", "Parquet")
         frame = pl.scan_parquet(io.BytesIO(data))
-        limits.check(prod(blocks.shape(frame)), limits.CELLS, "cells")
+        limits.check(prod(blocks.shape(frame)), limits.cells(), "cells")
         return Table.of(frame, context)
-    return delimited(sheet_as_text(data, context) if data.startswith(files.ZIP) else files.utf8(data), context)
+    return delimited(sheet_as_text(data, context) if data.startswith(files.ZIP) else files.utf8(data, context), context)
 
 
 def _reader(text: bytes, path: Path, motion: bool = False) -> Callable[..., Scans | Recording] | None:
@@ -106,6 +107,10 @@ def _reader(text: bytes, path: Path, motion: bool = False) -> Callable[..., Scan
         return partial(getsensordata.read_log, path=path, motion=motion)
     if dumps.ANYPLACE.match(head):
         return dumps.read_anyplace
+    if sensor_logger.JSON_SIGNATURE.match(head):
+        return partial(sensor_logger.read_json_export, path=path)
+    if tool := listings.tool_of(head.decode(errors="replace")):
+        return partial(listings.read_listing, tool=tool)
     if files.JSON.match(head):
         return dumps.read_json
     return partial(dumps.read_matrix, path=path) if "rss" in path.name.lower() and dumps.MATRIX.match(text) else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -85,7 +86,8 @@ class Search:
         found, refusals = [], []
         # Parsing releases the interpreter's lock.
         with ThreadPoolExecutor(min(pl.thread_pool_size(), _THREADS)) as pool:
-            for path, (outcome, notes) in zip(paths, pool.map(attempt, paths), strict=True):
+            outcomes = pool.map(lambda path, caller: caller.run(attempt, path), paths, [copy_context() for _ in paths])
+            for path, (outcome, notes) in zip(paths, outcomes, strict=True):
                 context.notes.extend(notes)
                 if isinstance(outcome, Found):
                     found.append(outcome)
@@ -126,7 +128,7 @@ class Search:
         for scans in batches:
             if self.spool is None:
                 readings += len(scans.readings.emitter) + _READINGS_A_SCAN * len(scans)
-                limits.check(readings, limits.CELLS, "readings in memory")
+                limits.check(readings, limits.cells(), "readings in memory")
             yield self._keep(scans)
 
     def _keep(self, scans: Scans) -> Kept:

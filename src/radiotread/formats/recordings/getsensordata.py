@@ -42,7 +42,7 @@ def read_log(text: bytes, path: Path, context: Context, motion: bool) -> Recordi
         log.series(lines, 1, *fields, ms_per_unit=1000) if motion else None
         for lines, fields in zip(map(log.take, _SENSORS), _SENSORS.values(), strict=True)
     ]
-    log.close()
+    log.close(r"[A-Z][A-Z\d]{3}")
     markers_ms = np.zeros(0) if points is None else points.time_ms
     waypoints, frame = None, None
     if points is not None:

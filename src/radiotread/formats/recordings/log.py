@@ -13,6 +13,7 @@ from radiotread.formats.recordings.assembly import series
 from radiotread.formats.tables.delimited import split
 
 _PADDING = re.compile(rb"(?<![ \t])[ \t]++(?=\r?\n)")
+_NO_RECORD = re.compile(rb"(?:\A|\n)(?=[#%]|[ \t\r]*\n)")
 _OPENING_COMMENTS = re.compile(rb"(?:[#%].*\n|\r?\n)*+")
 
 
@@ -38,7 +39,7 @@ class Log:
         self._fields = dict(zip(wanted, fields, strict=True))
         self._kind, self._kinds = coded(self._fields[kind_field])
         self._numbers: dict[int, Floats] = {}
-        self._taken = 0
+        self._lines, self._taken = lines, 0
         self._context = context
 
     def take(self, kind: str) -> Ints:
@@ -59,10 +60,12 @@ class Log:
         values = np.column_stack([self.numbers(field, lines) for field in fields])
         return series((self.numbers(time_field, lines) * ms_per_unit).round(3), values, self._context)
 
-    def close(self) -> None:
-        """Count the lines that nobody took, but for empty ones."""
-        empty = min(field.null_count() for field in self._fields.values())
-        self._context.skip("record of a type that is not used", max(0, len(self._kind) - self._taken - empty))
+    def close(self, sound_kind: str) -> None:
+        """Count the lines that nobody took, but for comments and empty ones. `sound_kind` is a pattern."""
+        sound = np.array([bool(re.fullmatch(sound_kind, kind)) for kind in self._kinds])[self._kind]
+        self._context.skip("record of a type that is not used", sound.sum() - self._taken)
+        if not sound.all():
+            self._context.skip("damaged line", max(0, (~sound).sum() - len(_NO_RECORD.findall(self._lines))))
 
 
 def floats(field: pl.Series) -> Floats:

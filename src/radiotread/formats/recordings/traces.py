@@ -1,12 +1,10 @@
 """Traces of the Indoor Location Competition 2.0."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from radiotread.core.errors import RadiotreadError
 from radiotread.core.walk import Motion, Series, Walk
 from radiotread.formats.cleaning import note_opt_outs
 from radiotread.formats.context import Context
@@ -36,7 +34,7 @@ def read_trace(text: bytes, path: Path, context: Context, motion: bool) -> Recor
     acceleration, gyroscope, magnetic, rotation = [
         log.series(lines, 0, 2, 3, 4) if motion else None for lines in map(log.take, _SENSORS)
     ]
-    log.close()
+    log.close(r"TYPE_[A-Z\d_]+")
     name = plain_name(path).stem
     walk = Walk(
         name,
@@ -64,12 +62,12 @@ def _header(text: bytes, name: str) -> str:
 
 def _floor(text: bytes, path: Path, context: Context) -> int:
     if name := _header(text, "FloorName"):
-        context.note("floors", f"{name} as {level(name)}")
-        return level(name)
+        floor = level(name, context)
+        context.note("floors", f"{name} as {floor}")
+        return floor
     if path.absolute().parent.name == "path_data_files":
-        with suppress(RadiotreadError):
-            floor = level(name := path.absolute().parents[1].name)
-            context.note("floors", f"folder {name} as {floor}")
-            return floor
+        floor = level(name := path.absolute().parents[1].name, context)
+        context.note("floors", f"folder {name} as {floor}")
+        return floor
     context.note("floors", "not named, so 0")
     return 0

@@ -15,7 +15,6 @@ from radiotread.formats import files
 from radiotread.formats.context import Context, Unrecognised, naming
 from radiotread.formats.scans.memory import numbered_emitters, record_scans
 from radiotread.formats.scans.scan_tables import table_scans
-from radiotread.formats.tables.cells import as_text
 from radiotread.formats.tables.delimited import Parser, split
 from radiotread.formats.tables.table import Table
 
@@ -68,10 +67,7 @@ def read_json(text: bytes, context: Context) -> Scans:
     if any(isinstance(value, dict | list) for value in records[0].values()):
         raise Unrecognised("its JSON is neither FIND3 records nor the rows of a table")
     context.note("format", "JSON, with an object for each row")
-    names = list(dict.fromkeys(name for record in records for name in record))
-    limits.check(len(names) * len(records), limits.CELLS // 10, "cells in JSON")
-    columns = {str(as_text(name)): [as_text(record.get(name)) for record in records] for name in names}
-    return table_scans(Table.of(pl.DataFrame(columns, dict.fromkeys(columns, pl.String)), context))
+    return table_scans(Table.of_rows(records, context))
 
 
 def has_scan_a_line(head: bytes) -> bool:
@@ -114,7 +110,7 @@ def read_matrix(text: bytes, path: Path, context: Context) -> Scans:
     frame = table.cells.rename(table.headers)
     for companion, roles in matrix_companions(path).items():
         with naming(companion.name):
-            beside = _headerless(files.utf8(files.contents(companion)), roles, context)
+            beside = _headerless(files.utf8(files.contents(companion), context), roles, context)
             if len(beside) != len(frame):
                 raise RadiotreadError(f"it has {len(beside)} rows for {len(frame)} scans")
         context.note("companion", companion.name)

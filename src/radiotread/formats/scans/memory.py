@@ -13,7 +13,7 @@ from radiotread.core.scans import Scans
 from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs, without_opt_outs
 from radiotread.formats.context import Context, Options
 from radiotread.formats.scans.scan_tables import described, matrix_scans
-from radiotread.formats.tables.cells import as_text
+from radiotread.formats.tables.cells import as_number, as_text
 from radiotread.formats.tables.table import Table
 from radiotread.formats.tables.times import times_ms
 
@@ -120,12 +120,5 @@ def _fitted(name: str, values: Any, dtype: type | None, shape: tuple[int, ...] |
 def _reading(value: Any) -> tuple[float, float, str | None]:
     """Its dBm, age and network name."""
     if type(value) in (float, int) or not isinstance(value, Mapping):  # asking for a Mapping is slow
-        return _number(value), 0.0, None
-    return _number(value.get("rss_dbm")), _number(value.get("age_ms", 0)), as_text(value.get("ssid"))
-
-
-def _number(value: Any) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return np.nan
+        return as_number(value), 0.0, None
+    return as_number(value.get("rss_dbm")), as_number(value.get("age_ms", 0)), as_text(value.get("ssid"))

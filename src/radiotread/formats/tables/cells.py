@@ -1,5 +1,7 @@
 """Numbers and texts, as people and spreadsheets write them."""
 
+from typing import Any
+
 import polars as pl
 
 from radiotread.core.arrays import Floats, Texts
@@ -24,6 +26,13 @@ def as_text(value: object) -> str | None:
         return None
     text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
     return text.encode(errors="replace").decode()  # JSON can hold half a surrogate pair, and polars cannot
+
+
+def as_number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return float("nan")
 
 
 def texts(column: pl.Series) -> Texts:

@@ -1,6 +1,7 @@
 """One vocabulary of column names for every table."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -48,6 +49,10 @@ def key(header: str) -> str:
 
 
 _ROLES = {name: (role, rank) for role, names in _NAMES.items() for rank, name in enumerate([key(role), *names.split()])}
+
+
+def advice(*roles: str) -> str:
+    return "set columns to " + " and ".join(shlex.quote(role) if "=" in role else f"{role}=HEADER" for role in roles)
 
 
 def names_emitter(header: str) -> bool:

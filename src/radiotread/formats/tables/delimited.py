@@ -89,17 +89,17 @@ class Parser:
         # and the parser stops at the limit in case that is low.
         width = len(self._headers)
         data = np.memmap(text, mode="r") if isinstance(text, Path) else np.frombuffer(text, np.uint8)
-        limits.check(int(self._lines_a_byte * len(data)) * width, limits.CELLS, "cells")
+        limits.check(int(self._lines_a_byte * len(data)) * width, limits.cells(), "cells")
         opens_quote = bytes(data[-2:]) in (f'{self._separator}"'.encode(), b'\n"')
         if opens_quote and np.count_nonzero(data == ord('"')) % 2:  # polars would panic
             raise RadiotreadError("it ends just after an opening quote, so it was cut short")
-        parse = partial(split, text, self._separator, skip_lines=skip_lines, n_rows=limits.CELLS // width + 1)
+        parse = partial(split, text, self._separator, skip_lines=skip_lines, n_rows=limits.cells() // width + 1)
         typed = {} if self._decimal_comma else {name: _dtype(name, header) for name, header in self._headers.items()}
         try:  # Numbers parse fastest in place, but then one that is oddly written stops the parser.
             cells = parse(self._as_text | typed | self._whole | {"beyond": pl.Boolean})  # which takes next to no room
         except pl.exceptions.ComputeError:
             cells = parse(self._as_text)
-        limits.check(len(cells) * width, limits.CELLS, "cells")
+        limits.check(len(cells) * width, limits.cells(), "cells")
         return cells
 
     def _without_filler(self, cells: pl.DataFrame, context: Context, first: bool, last: bool) -> pl.DataFrame:

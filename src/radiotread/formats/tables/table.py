@@ -1,8 +1,8 @@
 """A table from any container, with a role for each column that has one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import count, islice
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.errors import RadiotreadError
 from radiotread.formats.context import Context, Unrecognised
 from radiotread.formats.tables import columns
-from radiotread.formats.tables.cells import BLANKS, numbers, strings, texts
+from radiotread.formats.tables.cells import BLANKS, as_text, numbers, strings, texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,16 @@ class Table:
         frame = frame.cast({pl.Categorical: pl.String})
         return cls(frame.rename(dict(zip(frame.columns, headers, strict=True))), headers, context)
 
+    @classmethod
+    def of_rows(cls, rows: Sequence[Mapping[str, Any]], context: Context) -> Self:
+        """From JSON objects, whose keys are the headers."""
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        limits.check(len(names) * len(rows), limits.cells() // 10, "cells in JSON")
+        cells = {str(as_text(name)): [as_text(row.get(name)) for row in rows] for name in names} or {
+            "": [None] * len(rows)
+        }
+        return cls.of(pl.DataFrame(cells, dict.fromkeys(cells, pl.String)), context)
+
     def __len__(self) -> int:
         return len(self.cells)
 
@@ -54,6 +64,19 @@ class Table:
     def others(self) -> list[str]:
         """The columns that have no role."""
         return [name for name in self.headers if name.isdigit()]
+
+    def headed(self, *keys: str) -> str | None:
+        """The column without a role that has the first of some headers, as `columns.key` spells them."""
+        others = {columns.key(self.headers[name]): name for name in self.others}
+        return next((others[key] for key in keys if key in others), None)
+
+    def recast(self, **roles: str) -> Self:
+        """With some columns in other roles. One that had such a role is left without."""
+        names = {name: role for role, name in roles.items()}
+        spare = map(str, count(max(map(int, self.others), default=0) + 1))
+        names |= {role: next(spare) for role in roles if role in self and role not in names}
+        headers = {names.get(name, name): header for name, header in self.headers.items()}
+        return replace(self, cells=self.cells.rename(names), headers=headers)
 
     def numbers(self, name: str) -> Floats:
         """NaN where a cell holds no number."""
@@ -77,10 +100,12 @@ class Table:
             return self.cells[role].is_not_null().to_numpy()
         return np.asarray(self.texts(role) != "")
 
-    def require(self, *roles: str) -> None:
+    def require(self, *roles: str, nameable: bool = True) -> None:
+        """The columns option cannot reach a table whose headers are fixed by its format."""
         if missing := [role for role in roles if role not in self]:
             found = ", ".join(repr(header[:30]) for header in islice(self.headers.values(), 12))
-            raise Unrecognised(f"no column for {' or '.join(missing)} among {found}: name it with the columns option")
+            advice = f": {columns.advice(*missing)}" * nameable
+            raise Unrecognised(f"no column for {' or '.join(missing)} among {found}{advice}")
 
     def describe(self, used: Sequence[str]) -> None:
         """Note which column became what."""

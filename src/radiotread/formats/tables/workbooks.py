@@ -10,7 +10,30 @@ from radiotread.formats.tables import columns
 
 
 def sheet_as_text(data: bytes, context: Context) -> bytes:
-    """The sheet that looks most like a table of ours, as CSV, so that it takes the same path."""
+    """The chosen sheet, or else the one that looks most like a table of ours, as CSV so that it takes the same path."""
+    frames = _sheets(data)
+
+    def known(name: str) -> int:
+        rows = frames[name].head(columns.TITLE_LINES).iter_rows()
+        return max((sum(columns.is_known(cell, context.columns) for cell in row if cell) for row in rows), default=0)
+
+    best, *others = ranked = sorted(frames, key=known, reverse=True)
+    tables = [name for name in ranked if known(name) > 1]
+    wanted = (context.options.get("sheet") or "").strip()
+    if chosen := [name for name in frames if name.strip().casefold() == wanted.casefold()]:
+        best, others = chosen[0], []
+    elif len(tables) > 1 and (wanted or known(tables[1]) == known(best)):
+        cause = f"it has no sheet {wanted!r}" if wanted else f"sheets {best!r} and {tables[1]!r} both hold a table"
+        raise RadiotreadError(f"{cause}: set sheet to {' or '.join(map(repr, tables[:12]))}")
+    elif wanted or len(tables) > 1:
+        context.warn(f"Only the sheet {best!r} of a workbook was read: set sheet to NAME for another")
+    context.note("sheet", best)
+    for name in others:
+        context.skip(f"sheet {name!r}", not frames[name].is_empty())
+    return frames[best].write_csv(include_header=False).encode()
+
+
+def _sheets(data: bytes) -> dict[str, pl.DataFrame]:
     import fastexcel
 
     sheets = files.unzipped(data, lambda path: path.parent.name == "worksheets")
@@ -21,23 +44,9 @@ def sheet_as_text(data: bytes, context: Context) -> bytes:
         letters = places.str.extract("([A-Za-z]+)[0-9]").str.to_uppercase().unique().to_list()
         width = max((int(name[:8], 36) for name in letters), default=0) // 2  # base 36 counts columns about twice
         height = places.str.extract(r"(\d+)").cast(pl.Float64).to_numpy().max(initial=0)
-        limits.check(width * height, limits.CELLS // 10, "cells in a sheet")
+        limits.check(width * height, limits.cells() // 10, "cells in a sheet")
     try:
         book = fastexcel.read_excel(data)
-        frames = {
-            name: book.load_sheet(name, header_row=None, dtypes="string").to_polars() for name in book.sheet_names
-        }
+        return {name: book.load_sheet(name, header_row=None, dtypes="string").to_polars() for name in book.sheet_names}
     except fastexcel.FastExcelError as error:
         raise RadiotreadError(f"the workbook is damaged: {error}") from None
-
-    def known(name: str) -> int:
-        rows = frames[name].head(columns.TITLE_LINES).iter_rows()
-        return max((sum(columns.is_known(cell, context.columns) for cell in row if cell) for row in rows), default=0)
-
-    best, *others = sorted(frames, key=known, reverse=True)
-    context.note("sheet", best)
-    for name in others:
-        if known(name) == known(best) > 1:
-            raise RadiotreadError(f"sheets {best!r} and {name!r} both hold a table: save each as a file of its own")
-        context.skip(f"sheet {name!r}", not frames[name].is_empty())
-    return frames[best].write_csv(include_header=False).encode()

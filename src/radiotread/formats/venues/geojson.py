@@ -12,27 +12,27 @@ from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.venue import Floor, Plan, Venue
 from radiotread.formats import files
-from radiotread.formats.context import naming
+from radiotread.formats.context import Context, naming
 from radiotread.formats.tables.labels import level
-from radiotread.formats.venues.pieces import area, features, frame_of, in_metres, merged, verified
+from radiotread.formats.venues.pieces import NUMBER, area, features, frame_of, in_metres, merged, verified
 
 _KINDS = ("room", "walkable", "anchor", "plan")
 # IMDF's categories of unit that nobody walks in.
 _SOLID = ("opentobelow", "column", "structure", "shaft", "brick", "concrete", "drywall", "glass", "wood")
 
 
-def read_plain(document: Any, folder: Path) -> Venue:
-    found = features(document)
+def read_plain(document: Any, folder: Path, context: Context) -> Venue:
+    found = features(document, context)
     if not found:
         return Venue()
     metres = str(document.get("units")).lower() in ("m", "metres", "meters")
     frame = None if metres else frame_of([geometry for _, geometry in found])
     floors = []
-    for number, (properties, geometry) in enumerate(found, 1):
+    for properties, geometry in found:
         try:
-            floors.append(_piece(properties, in_metres(geometry, frame), folder))
+            floors.append(_piece(properties, in_metres(geometry, frame), folder, context))
         except RadiotreadError as error:
-            raise RadiotreadError(f"feature {number}: {error}") from None
+            raise RadiotreadError(f"feature {properties[NUMBER]}: {error}") from None
     if 0 < sum(_floor_name(properties) is None for properties, _ in found) < len(found) and any(
         f.level for f in floors
     ):
@@ -40,9 +40,9 @@ def read_plain(document: Any, folder: Path) -> Venue:
     return merged([Venue(tuple(floors), frame)])
 
 
-def read_competition_floor(folder: Path) -> Venue:
+def read_competition_floor(folder: Path, context: Context) -> Venue:
     """The outline's bounds span the width and height in floor_info.json. People walk between the shops."""
-    info = files.json_in(folder / "floor_info.json")
+    info = files.json_in(folder / "floor_info.json", context)
     try:
         size = np.array([info["map_info"]["width"], info["map_info"]["height"]], float).reshape(2)
     except (LookupError, OverflowError, TypeError, ValueError):
@@ -52,8 +52,8 @@ def read_competition_floor(folder: Path) -> Venue:
     walkable, name, picture = None, folder.absolute().name, folder / "floor_image.png"
     if (folder / "geojson_map.json").exists():
         with naming("geojson_map.json"):
-            found = features(files.json_in(folder / "geojson_map.json"))
-        if not found or not shapely.area(found[0][1]) > 0:
+            found = features(files.json_in(folder / "geojson_map.json", context), context)
+        if not found or found[0][0][NUMBER] > 1 or not shapely.area(found[0][1]) > 0:
             raise RadiotreadError("geojson_map.json does not begin with the floor's outline")
         low, high = np.reshape(shapely.bounds(found[0][1]), (2, 2))
         outline, *units = (shapely.transform(part, lambda p: (p - low) / (high - low) * size) for _, part in found)
@@ -62,19 +62,19 @@ def read_competition_floor(folder: Path) -> Venue:
             name = str(found[0][0].get("name", name))
     corners = np.array([[0, 0], size])
     plan = Plan(verified(files.contents(picture), picture.name), corners) if picture.exists() else None
-    return Venue((Floor(level(name), plan, walkable),))
+    return Venue((Floor(level(name, context), plan, walkable),))
 
 
-def read_imdf(archive: Mapping[str, bytes]) -> Venue:
+def read_imdf(archive: Mapping[str, bytes], context: Context) -> Venue:
     """Levels are floors, by their ordinal. Units are rooms, but solid ones are cut from the walkable area."""
     levels, units = (
-        features(files.parsed_json(files.utf8(archive[name]))) if name in archive else []
+        features(files.parsed_json(files.utf8(archive[name], context)), context) if name in archive else []
         for name in ("level.geojson", "unit.geojson")
     )
     if not levels:
         raise RadiotreadError("IMDF needs a level.geojson with at least one level")
     frame = frame_of([geometry for _, geometry in levels + units])
-    ordinals = {str(properties["id"]): level(str(properties.get("ordinal"))) for properties, _ in levels}
+    ordinals = {str(properties["id"]): level(str(properties.get("ordinal")), context) for properties, _ in levels}
     solid: dict[str, list[shapely.Geometry]] = {}
     rooms = []
     for properties, geometry in units:
@@ -106,8 +106,8 @@ def _floor_name(properties: dict[str, Any]) -> str | None:
     return next((str(properties[name]) for name in ("floor", "level") if properties.get(name) not in (None, "")), None)
 
 
-def _piece(properties: dict[str, Any], geometry: shapely.Geometry, folder: Path) -> Floor:
-    floor, name = level(_floor_name(properties) or "0"), str(properties.get("name") or "").strip()
+def _piece(properties: dict[str, Any], geometry: shapely.Geometry, folder: Path, context: Context) -> Floor:
+    floor, name = level(_floor_name(properties) or "0", context), str(properties.get("name") or "").strip()
     implied = "anchor" if isinstance(geometry, shapely.Point) and properties.get("emitter") else None
     implied = implied or ("plan" if properties.get("image") else "room" if name and shapely.area(geometry) else None)
     kind = str(properties.get("kind") or implied).strip().lower()

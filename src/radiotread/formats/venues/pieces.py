@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 import shapely
+from shapely.errors import ShapelyError
 from shapely.geometry import shape
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame
 from radiotread.core.venue import PLAN_TYPES, Floor, Venue
-from radiotread.formats.context import Unrecognised
+from radiotread.formats.context import Context, Unrecognised
+
+NUMBER = "Number"  # among a feature's properties: its place in the file
+_MALFORMED = (AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError, ShapelyError)
 
 
-def features(document: Any) -> list[tuple[dict[str, Any], shapely.Geometry]]:
+def features(document: Any, context: Context) -> list[tuple[dict[str, Any], shapely.Geometry]]:
     """Each GeoJSON feature that has a geometry, with its properties under lower-case names and its id among them."""
     if not isinstance(document, dict) or document.get("type") not in ("FeatureCollection", "Feature"):
         raise Unrecognised("it is not a GeoJSON FeatureCollection")
@@ -23,17 +27,25 @@ def features(document: Any) -> list[tuple[dict[str, Any], shapely.Geometry]]:
     found: list[tuple[dict[str, Any], shapely.Geometry]] = []
     for number, feature in enumerate(listed, 1):
         try:
-            if feature["geometry"] is None:
+            if _is_empty(feature["geometry"]):
                 continue
             with np.errstate(invalid="ignore"):
                 geometry = shapely.force_2d(shape(feature["geometry"]))
             properties = {name.strip().lower(): value for name, value in (feature.get("properties") or {}).items()}
-        except (AttributeError, LookupError, OverflowError, TypeError, ValueError, shapely.errors.ShapelyError):
+        except _MALFORMED:
             raise RadiotreadError(f"feature {number} is not valid GeoJSON") from None
-        if geometry.is_empty or not (np.abs(shapely.get_coordinates(geometry)) < 1e8).all():
-            raise RadiotreadError(f"feature {number} has no coordinates, or impossible ones")
-        found.append(({"id": feature.get("id"), **properties}, geometry))
+        if not (np.abs(shapely.get_coordinates(geometry)) < 1e8).all():
+            raise RadiotreadError(f"feature {number} has impossible coordinates")
+        found.append(({"id": feature.get("id"), **properties, NUMBER: number}, geometry))
+    context.skip("feature without a geometry", len(listed) - len(found))
     return found
+
+
+def _is_empty(geometry: Any) -> bool:
+    """Whether there is no number anywhere in it. Editors leave such features behind."""
+    if isinstance(geometry, dict):
+        return _is_empty(geometry.get("coordinates")) and _is_empty(geometry.get("geometries"))
+    return geometry is None or (isinstance(geometry, list) and all(map(_is_empty, geometry)))
 
 
 def frame_of(geometries: Sequence[shapely.Geometry]) -> Frame:

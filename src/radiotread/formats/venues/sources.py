@@ -11,17 +11,21 @@ from radiotread.formats import files
 from radiotread.formats.cleaning import refuse_rounded
 from radiotread.formats.context import Context, Unrecognised, naming
 from radiotread.formats.reading.recognition import parsed_table
+from radiotread.formats.tables.columns import advice
 from radiotread.formats.tables.labels import labels
 from radiotread.formats.tables.table import Table
 from radiotread.formats.venues.geojson import read_competition_floor, read_imdf, read_plain
 from radiotread.formats.venues.pieces import merged
 
 _COMPETITION = ("floor_info.json", "geojson_map.json")
+_ANCHOR_NAMES = ("id", "name", "anchorid", "anchorname", "uuid")  # too common to mean an emitter in other tables
 _IMDF = ("level.geojson", "unit.geojson")
 
 
 def venue_in(paths: list[Path], context: Context) -> Venue:
     found = [venue for path in paths for venue in (_folder(path, context) if path.is_dir() else [_file(path, context)])]
+    for reason, count in context.skipped.items():
+        context.warn(f"Left out of the venue: {count:,} x {reason}")
     return merged(found)
 
 
@@ -48,28 +52,29 @@ def _file(path: Path, context: Context) -> Venue:
     with naming(path):
         data = files.contents(path)
         if path.name in _COMPETITION:
-            return read_competition_floor(path.parent)
-        if path.name in _IMDF and b'"feature_type"' in files.utf8(data):
+            return read_competition_floor(path.parent, context)
+        if path.name in _IMDF and b'"feature_type"' in files.utf8(data, context):
             beside = [path.with_name(name) for name in _IMDF]
-            return read_imdf({file.name: files.contents(file) for file in beside if file.exists()})
+            return read_imdf({file.name: files.contents(file) for file in beside if file.exists()}, context)
         if data.startswith(files.ZIP) and (archive := files.unzipped(data, lambda member: member.name in _IMDF)):
-            return read_imdf(archive)
-        if not data.startswith((files.ZIP, files.PARQUET)) and files.JSON.match(text := files.utf8(data)):
-            return read_plain(files.parsed_json(text), path.parent)
-        return _anchors(parsed_table(data, Context(context.columns, context.options)))
+            return read_imdf(archive, context)
+        if not data.startswith((files.ZIP, files.PARQUET)) and files.JSON.match(text := files.utf8(data, context)):
+            return read_plain(files.parsed_json(text), path.parent, context)
+        return _anchors(parsed_table(data, context.fresh()))
 
 
 def _anchors(table: Table) -> Venue:
+    if "emitter" not in table and (column := "receiver" if "receiver" in table else table.headed(*_ANCHOR_NAMES)):
+        table = table.recast(emitter=column)
     table.require("emitter")
     if "rss_dbm" in table and table.headers["rss_dbm"].lower() != "level":
         raise Unrecognised("it holds signal strengths, so it is a survey and not a table of anchors")
     if "rss_dbm" in table:  # with no signal to speak of, "level" is the floor
-        cells = table.cells.rename({"rss_dbm": "floor"})
-        table = Table(cells, {**table.headers, "floor": "level"}, table.context, table.decimal_comma)
+        table = table.recast(floor="rss_dbm")
     written, place = table.texts("emitter").tolist(), labels(table)
     refuse_rounded(written)
     if np.isnan(place.xy).all():
-        raise Unrecognised("anchors need x_m and y_m, or lat and lon: name them with the columns option")
+        raise Unrecognised("anchors need x_m and y_m, or lat and lon: " + advice("x_m", "y_m"))
     floors: dict[int, Floor] = {}
     places: dict[str, list[float]] = {}
     for name, xy, floor in zip(map(normalised, written), place.xy, place.floor.tolist(), strict=True):

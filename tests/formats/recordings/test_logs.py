@@ -1,6 +1,3 @@
-import io
-import zipfile
-
 import numpy as np
 import pytest
 
@@ -111,33 +108,12 @@ def test_markers_take_their_positions_from_a_table(saved):
         read_walks(log, waypoints=saved("x,y\n0,0\n"))
 
 
-def export(platform, standardised):
-    ns, sign = T * 10**6, -1 if platform == "ios" and not standardised else 1
-    flag = str(standardised).lower()
-    return {
-        "Metadata.csv": f"version,device name,platform,standardisation\n3,Phone 9,{platform},{flag}\n",
-        "Accelerometer.csv": f"time,seconds_elapsed,z,y,x\n{ns},0,{sign * 1},0,{sign * 2}\n",
-        "Gravity.csv": f"time,seconds_elapsed,z,y,x\n{ns},0,{sign * 9.5},0,0\n",
-        "Orientation.csv": f"time,seconds_elapsed,yaw,qx,qz,roll,qw,qy,pitch\n{ns},0,0,0,0.6,0,0.8,0,0\n",
-        "WiFi.csv": f"time,seconds_elapsed,ssid,bssid,frequency,level\n{ns + 5 * 10**8},0.5,shop,{A},2412,-50\n",
-        "Bluetooth.csv": f"time,seconds_elapsed,rssi,id\n{ns + 10**8},0.1,-80,{C}\n{ns + 2 * 10**8},0.2,,{C}\n",
-        "BluetoothMetadata.csv": "time,id,name\n",
-        "Annotation.csv": "",
-    }
+def test_damaged_lines_are_counted_apart_from_unused_ones(saved):
+    text = trace([*RECORDS[:5], "", "\x7f?? garbage", "# a comment", f"{T}\tTYP", *RECORDS[5:]])
+    assert read(saved(text)).skipped == {"record of a type that is not used": 1, "damaged line": 2}
 
 
-@pytest.mark.parametrize(("platform", "standardised"), [("android", False), ("ios", False), ("ios", True)])
-def test_sensor_logger_zipped_or_not(platform, standardised, saved, heard, tmp_path):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, text in export(platform, standardised).items():
-            archive.writestr(name, text)
-            saved(text, f"unpacked/{name}")
-    saved(data.getvalue(), "zipped.zip")
-    walks = read_walks(tmp_path)
-    assert [walk.walk_id for walk in walks] == ["unpacked", "zipped"]
-    for walk in walks:
-        assert heard(walk.scans) == [{A: -50}, {C: -80}]
-        assert ((walk.scans.time_ms - T).tolist(), walk.scans.device[0]) == ([500, 1000], "Phone 9")
-        assert walk.motion.acceleration.values.tolist() == [[2, 0, 10.5]]
-        assert walk.motion.orientation.values[0] == pytest.approx([0, 0, 0.6, 0.8])
+def test_a_single_waypoint_is_kept_with_its_floor(saved):
+    (walk,) = read_walks(saved(trace(RECORDS[:9])))
+    assert (walk.waypoints.time_ms.tolist(), walk.waypoints.values.tolist()) == ([T], [[10, 20, -1]])
+    assert walk.scans.floor.tolist() == [-1, -1] and not walk.scans.labelled.any()

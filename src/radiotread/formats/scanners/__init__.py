@@ -1,0 +1,1 @@
+"""What Wi-Fi tools print or log, and the messages of fixed receivers."""
