@@ -85,7 +85,7 @@ def test_an_update_is_drawn_by_floor_and_fits_a_phone(site, tmp_path, open_repor
     for floor, kinds in (("0", ["changed", "held"]), ("1", ["grown"])):
         page.locator("select").select_option(floor)
         assert sorted(page.locator(".legendtext").all_text_contents()) == kinds
-    assert page.get_by_role("cell", name=MARKUP, exact=True).count() == 2
+    assert page.get_by_role("cell", name=MARKUP, exact=True).count() == 3  # the walk, and twice the emitter
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 

@@ -44,9 +44,9 @@ def update_report(report: Report, new_map: RadioMap, checks: Mapping[str, Evalua
     samples = new_map.samples
     xy = np.vstack([samples.corrected_xy, *((patch.x_m, patch.y_m) for patch in report.patches)])
     floor = np.concatenate([samples.corrected_floor, np.array([patch.floor for patch in report.patches], int)])
-    facts, sources = update_sections.summary(report)
+    facts, *details = update_sections.summary(report)
     errors = [error_sections.scores_over_curves("Before and after", checks, "Map")] if checks else []
-    return [facts, update_sections.patches(report, plans(new_map.venue, xy, floor)), *errors, sources]
+    return [facts, update_sections.patches(report, plans(new_map.venue, xy, floor)), *errors, *details]
 
 
 def story_report(
@@ -58,7 +58,7 @@ def story_report(
 ) -> list[Section]:
     """A map's fit, its tracks and its update, each as figures beside a plan, and then the details."""
     floors = plans(radio_map.venue, radio_map.samples.scans.xy, radio_map.samples.scans.floor)
-    facts, sources = update_sections.summary(report)
+    facts, *details = update_sections.summary(report)
     reliability, *about_map = _about_map(radio_map, floors, ())
     return [
         error_sections.scores_over_curves("Single scans, after a noisy survey", located),
@@ -68,7 +68,7 @@ def story_report(
         error_sections.scores_over_curves("The building changes, and people walk", checks, "Map"),
         update_sections.patches(report, floors),
         facts,
-        sources,
+        *details,
         error_sections.errors_on_plan(located, floors),
         *about_map,
     ]

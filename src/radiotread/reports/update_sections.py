@@ -5,18 +5,17 @@ import numpy as np
 from radiotread.mapping.updating import Report
 from radiotread.reports.page import LEGEND, Section, View
 from radiotread.reports.plans import Plans, lines
-from radiotread.reports.tables import Table
-from radiotread.reports.update_tables import update_tables
+from radiotread.reports.update_tables import emitters_table, update_tables
 
-_MOST_LISTED = 500
 _COLOURS = {"refreshed": "44,127,184", "changed": "224,123,0", "grown": "26,152,112", "held": "122,128,138"}
 _SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]]) / 2
 
 
-def summary(report: Report) -> tuple[Section, Section]:
-    """What changed, and where the data came from."""
-    facts, sources = update_tables(report, _MOST_LISTED)
-    return _alone("The update", facts), _alone(sources.title, sources)
+def summary(report: Report) -> list[Section]:
+    """The verdict, and then the details."""
+    facts, *details = update_tables(report)
+    tables = facts._replace(title="The update"), *details, emitters_table(report)
+    return [Section(table.title, tables=[table._replace(title="")]) for table in tables if table.rows]
 
 
 def patches(report: Report, plans: Plans) -> Section:
@@ -34,7 +33,3 @@ def patches(report: Report, plans: Plans) -> Section:
         "there was no survey. A place was held as it was if its new data could not be shown to be sound."
     )
     return Section("Where the map changed", text, views, LEGEND)
-
-
-def _alone(title: str, table: Table) -> Section:
-    return Section(title, tables=[table._replace(title="")])

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from radiotread.reports.tables import Table, remarks
+from radiotread.reports.tables import Table, cut, remarks
 
 if TYPE_CHECKING:
-    from radiotread.mapping.updating.report import Report
+    from radiotread.mapping.updating.report import EmitterChange, Report
 
 _CHANGES = {"new": "New", "gone": "Gone", "moved": "Moved", "power": "New power"}
-_MOST_EMITTERS = 12
+_MOST_ROWS = 12
 
 
-def update_tables(report: "Report", most_sources: int = 12) -> tuple[Table, Table]:
-    """What changed, and the walks and devices, with those that were refused first."""
+def update_tables(report: "Report") -> list[Table]:
+    """What changed, any checks, and the walks and devices, with those that were refused first."""
     scans, used = sum(source.scans for source in report.sources), sum(source.used for source in report.sources)
     refused = sum(not source.used for source in report.sources)
     facts = [
@@ -24,7 +24,7 @@ def update_tables(report: "Report", most_sources: int = 12) -> tuple[Table, Tabl
     ]
     for change, topic in _CHANGES.items():
         if found := [emitter for emitter in report.emitters if emitter.change == change]:
-            names = [e.emitter + ("" if e.power_db is None else f" ({e.power_db:+.0f} dB)") for e in found]
+            names = [one.emitter + _power(one) for one in found]
             facts.append((f"{topic} ({len(found):,})", _listed(names)))
     areas = defaultdict[str, float](float)
     for patch in set(report.patches):
@@ -33,17 +33,32 @@ def update_tables(report: "Report", most_sources: int = 12) -> tuple[Table, Tabl
         ("Area", ", ".join(f"{m2:,.0f} m² {change}" for change, m2 in sorted(areas.items())) or "none changed")
     )
 
-    shown = sorted(report.sources, key=lambda source: (not source.reason, source.used / max(source.scans, 1)))
-    rows = [[source.name, f"{source.scans:,}", f"{source.used:,}", source.reason] for source in shown[:most_sources]]
-    footnote = f"The least used {len(rows)} of {len(shown):,}." * (len(rows) < len(shown))
-    sources = Table(
-        "Walks used and refused", rows, ["Walk", "Scans", "Used", "Why not all"], footnote, ends_in_prose=True
+    checks = [_checks_table(report)] if report.checks else []
+    return [Table("Update", facts + remarks({}, report.notes)), *checks, _sources_table(report)]
+
+
+def emitters_table(report: "Report") -> Table:
+    """Every change, the surest first."""
+    rows = [
+        [
+            one.emitter,
+            _CHANGES[one.change] + _power(one),
+            "-" if one.confidence is None else f"{one.confidence:.0%}",
+            *(("-", "-") if one.x_m is None else (str(one.floor), f"{one.x_m:.0f}, {one.y_m:.0f}")),
+        ]
+        for one in sorted(report.emitters, key=lambda one: -(one.confidence or 0))
+    ]
+    return cut(
+        Table("Emitters that changed", rows, ["Emitter", "Change", "Sure", "Floor", "x, y (m)"]),
+        _MOST_ROWS,
+        "The surest",
     )
-    return Table("Update", facts + remarks({}, report.notes)), sources
 
 
 def report_json(report: "Report") -> dict[str, Any]:
-    rows = {name: [row._asdict() for row in getattr(report, name)] for name in ("sources", "emitters", "patches")}
+    rows = {
+        name: [row._asdict() for row in getattr(report, name)] for name in ("sources", "emitters", "patches", "checks")
+    }
     return rows | {"stale": bool(report.stale), "notes": report.notes}
 
 
@@ -55,6 +70,35 @@ def verdict(report: "Report") -> str:
     return "None of the data could be used, so it does not show whether the map is stale."
 
 
+def _checks_table(report: "Report") -> Table:
+    rows = [
+        [one.name, f"{one.scans:,}", f"{one.before_m:.2f}", f"{one.after_m:.2f}", "passed" if one.passed else "failed"]
+        for one in sorted(report.checks, key=lambda one: one.passed)
+    ]
+    footnote = (
+        "Mean errors in metres on held-out scans, without and with a part of the update. What failed was left out."
+    )
+    return Table("Checks", rows, ["Check", "Scans", "Without", "With", "Result"], footnote)
+
+
+def _sources_table(report: "Report") -> Table:
+    rows = [
+        [
+            one.name + f" of {one.device}" * (one.device not in ("", one.name)),
+            f"{one.scans:,}",
+            f"{one.used:,}",
+            one.reason,
+        ]
+        for one in sorted(report.sources, key=lambda one: (not one.reason, one.used / max(one.scans, 1)))
+    ]
+    table = Table("Walks used and refused", rows, ["Walk", "Scans", "Used", "Why not all"], ends_in_prose=True)
+    return cut(table, _MOST_ROWS, "The least used")
+
+
+def _power(change: "EmitterChange") -> str:
+    return "" if change.power_db is None else f" ({change.power_db:+.0f} dB)"
+
+
 def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_EMITTERS
-    return ", ".join(names[:_MOST_EMITTERS]) + f" and {more:,} more" * (more > 0)
+    more = len(names) - _MOST_ROWS
+    return ", ".join(names[:_MOST_ROWS]) + f" and {more:,} more" * (more > 0)
