@@ -11,7 +11,6 @@ import radiotread
 from radiotread import simulation
 from radiotread.core.readings import Readings
 from radiotread.formats.writing import long_table
-from radiotread.server import packing
 from radiotread.server.routes.locating import _with_others
 
 WALKED = "time_ms", "device", "walk_id"
@@ -93,16 +92,6 @@ def test_an_upload_is_stored_once_and_its_export_reads_back(venue, site, tmp_pat
     assert venue.post("/uploads?name=../b.csv", content=file).status_code == 422
 
 
-def test_a_walk_comes_back_from_its_records_with_its_motion(site):
-    walk = simulation.walk(site.building, 90)
-    records = packing.scan_records(walk.scans, {}) + packing.motion_records(walk.motion, "phone", walk.walk_id)
-    (back,) = packing.data_of(
-        [[record.content] for record in reversed(records[-3:])] + [[r.content for r in records[:-3]]]
-    )
-    assert back.motion.acceleration.values == pytest.approx(walk.motion.acceleration.values, abs=1e-4)
-    assert back.waypoints.values[:, :2] == pytest.approx(walk.scans.xy, abs=1e-3)
-
-
 def test_data_makes_a_map_that_can_be_compared_rolled_back_and_rebuilt(venue, site, sent, until, tmp_path):
     assert venue.post("/locate", json={"scans": []}).status_code == venue.post("/update").status_code == 409
     venue.ok("POST", "/scans", json={"scans": sent(site.survey[:3], *LABELLED)})
@@ -127,7 +116,7 @@ def test_data_makes_a_map_that_can_be_compared_rolled_back_and_rebuilt(venue, si
 
     assert venue.delete("/scans").status_code == 422
     venue.finished(venue.ok("DELETE", "/scans?device=b"))
-    assert [version["version"] for version in venue.ok("GET", "/versions")["versions"]] == [3]
+    assert [version["version"] for version in venue.ok("GET", "/versions")["versions"]] == [3, 1]
     assert located() == first
     assert {json.loads(line)["device"] for line in venue.get("/scans").text.splitlines()} == {"a"}
 

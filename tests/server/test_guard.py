@@ -13,6 +13,8 @@ from radiotread.server import limits
 FOR_CONTRIBUTORS = {
     "GET ",
     "GET /devices",
+    *(f"GET /{name}" for name in ("uploads", "marks", "rooms", "plan-stamps")),
+    *("DELETE /uploads/1", "PATCH /marks/1", "DELETE /marks/1"),
     "GET /floors",
     "GET /floors/1/plan",
     *(f"POST /{name}" for name in ("locate", "scans", "uploads", "track", "label", "sensor-logger", "geolocate")),

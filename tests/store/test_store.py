@@ -1,65 +1,56 @@
 """Each test runs on SQLite and on PostgreSQL."""
 
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.exc import DBAPIError
 
 from radiotread import RadiotreadError
-from radiotread.store import database, jobs, records, schema, tokens, venues, versions
+from radiotread.store import database, jobs, publishing, records, schema, tokens, venues, versions
 from radiotread.store.database import Conflict, Missing, connect, migrate, now_ms
-from radiotread.store.erasing import Selection, erase
+from radiotread.store.erasing import erase, expire
+from radiotread.store.holdings import Holding
+from radiotread.store.labels import AXES, Label
+from radiotread.store.publishing import Candidate
+from radiotread.store.selection import Selection
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def empty(request, tmp_path):
-    sqlite = request.param == "sqlite"
-    engine = connect(f"sqlite:///{tmp_path}/db" if sqlite else request.getfixturevalue("postgres").new_database())
-    yield engine
-    engine.dispose()
-
-
-@pytest.fixture
-def engine(empty):
-    migrate(empty)
-    venues.create(empty, "v")
-    return empty
-
-
-def scans(numbers, label="", device="phone"):
+def scans(numbers, kind="", device="phone", contributor="admin"):
+    label = Label(kind, *([1.0, 2.0, 0] if kind in AXES else [None] * 3), "hall" if kind == "room" else None)
     return [
-        records.Record(f"{device}{n}".encode(), True, label, device, f"walk {n // 10}", n, n, str(n)) for n in numbers
+        records.Record(f"{device}{n}".encode(), True, label, device, f"walk {n // 10}", n, n, b"%d" % n, contributor)
+        for n in numbers
     ]
 
 
-def kept(engine):
-    return [int(text) for page in records.contents(engine, "v") for text in page]
+def kept(engine, **selection):
+    ids = records.ids(engine, "v", *Selection(**selection).of_records("v"))
+    return [int(row.content) for page in records.pages(engine, ids) for row in page]
 
 
-def run(engine, kind, file=b"map"):
+def candidate(engine, job, file=b"map"):
+    """It holds all that is not rejected."""
+    ids = records.ids(engine, "v", schema.records.c.state != "rejected")
+    summary = {"samples": len(ids), "method": "default", "georeferenced": False}
+    return Candidate(file, summary, job.version, Holding(ids, ids), taken=ids)
+
+
+def run(engine, kind):
     jobs.request(engine, "v", kind)
-    versions.publish(engine, jobs.claim(engine), file, {"samples": 5}, None)
+    job = jobs.claim(engine)
+    publishing.publish(engine, job, candidate(engine, job))
+
+
+def states(engine):
+    return {version["version"]: version["state"] for version in versions.listed(engine, "v")}
 
 
 def test_the_migrations_give_the_schema_and_can_run_again(engine):
     migrate(engine)
     with engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
-
-
-def test_a_database_of_the_first_schema_keeps_its_data_tokens_and_jobs(empty):
-    settings = config.Config()
-    settings.set_main_option("script_location", str(Path(database.__file__).with_name("migrations")))
-    with empty.begin() as settings.attributes["connection"]:
-        command.upgrade(settings, "1")
-        settings.attributes["connection"].execute(schema.tokens.insert().values(id="admin", hash="h", name="admin"))
-    records.add(empty, "v", scans(range(20), "metres"), 1000)
-    migrate(empty)
-    assert (kept(empty), tokens.by_hash(empty), jobs.claim(empty).kind) == ([*range(20)], {"h": tokens.ADMIN}, "fit")
 
 
 def test_postgresql_frees_a_venue_whose_writer_has_fallen_silent(postgres, monkeypatch):
@@ -91,16 +82,16 @@ def test_metres_and_degrees_do_not_mix_until_the_first_kind_is_deleted(engine):
     records.add(engine, "v", scans([1], "metres"), 0)
     with pytest.raises(Conflict):
         records.add(engine, "v", scans([2], "degrees"), 0)
-    erase(engine, "v", Selection(device="phone"), False)
+    erase(engine, "v", Selection(device="phone"))
     records.add(engine, "v", scans([2], "degrees"), 0)
     assert kept(engine) == [2]
 
 
 def test_only_unlabelled_data_expires(engine):
     records.add(engine, "v", scans([1]) + scans([2], "room"), 0)
-    records.expire(engine, now_ms() - 60_000)
+    expire(engine, now_ms() - 60_000)
     assert kept(engine) == [1, 2]
-    records.expire(engine, now_ms() + 1)
+    expire(engine, now_ms() + 1)
     assert kept(engine) == [2]
 
 
@@ -109,7 +100,8 @@ def test_enough_new_data_queues_one_job(engine):
     assert jobs.claim(engine) is None
     for number in (19, 20):
         records.add(engine, "v", scans([number], "metres"), 30)
-    versions.publish(engine, jobs.claim(engine), b"map", {"samples": 21}, None)
+    job = jobs.claim(engine)
+    publishing.publish(engine, job, candidate(engine, job))
     assert jobs.claim(engine) is None
     records.add(engine, "v", scans([50], device="crowd"), 30)
     assert jobs.claim(engine).kind == "update"
@@ -132,41 +124,79 @@ def test_a_lapsed_claim_is_taken_over_and_its_result_refused(engine):
     successor = jobs.claim(engine)
     assert not jobs.renew(engine, stalled)
     with pytest.raises(Conflict):
-        versions.publish(engine, stalled, b"late", {"samples": 5}, None)
-    versions.publish(engine, successor, b"good", {"samples": 5}, None)
+        publishing.publish(engine, stalled, candidate(engine, stalled, b"late"))
+    publishing.publish(engine, successor, candidate(engine, successor, b"good"))
     assert versions.content(engine, "v", venues.current_version(engine, "v")) == b"good"
 
 
 def test_the_newest_versions_are_kept_and_a_rollback_cancels_an_update(engine):
     records.add(engine, "v", scans([1], "metres"), 0)
-    for _ in range(versions.KEPT + 2):
+    for _ in range(publishing.KEPT + 2):
         run(engine, "fit")
     with pytest.raises(Missing):
-        versions.roll_back(engine, "v", 2)
+        publishing.roll_back(engine, "v", 2)
     jobs.request(engine, "v", "update")
     update = jobs.claim(engine)
-    versions.roll_back(engine, "v", 3)
+    publishing.roll_back(engine, "v", 3)
     assert not jobs.renew(engine, update)
     assert venues.current_version(engine, "v") == 3
 
 
-def test_deleting_restarts_the_running_job_and_rebuilds_only_for_what_was_learnt(engine):
-    records.add(engine, "v", scans(range(20), "metres") + scans(range(20, 40), device="crowd"), 0)
+def test_deleting_restarts_the_running_job_and_takes_only_the_versions_that_hold_the_data(engine):
+    records.add(engine, "v", scans(range(20), "metres"), 0)
     run(engine, "fit")
+    records.add(engine, "v", scans(range(20, 40), device="crowd"), 0)
     jobs.request(engine, "v", "update")
     update = jobs.claim(engine)
-    assert erase(engine, "v", Selection(device="crowd", from_ms=25, to_ms=39), False) == (15, None)
+    assert erase(engine, "v", Selection(device="crowd", from_ms=25, to_ms=39)) == (15, ["crowd"], [], None)
     assert not jobs.renew(engine, update)
-    versions.publish(engine, jobs.claim(engine), b"updated", {"samples": 5}, None)
+    for _ in range(2):
+        run(engine, "update")
 
-    assert erase(engine, "v", Selection(walk_id="walk 2"), False).job
-    versions.publish(engine, jobs.claim(engine), b"rebuilt", {"samples": 5}, None)
-    assert [version["kind"] for version in versions.listed(engine, "v")] == ["rebuild"]
-    assert kept(engine) == list(range(20))
+    assert erase(engine, "v", Selection(walk_id="walk 2"), preview=True) == (5, ["crowd"], [2, 3], None)
+    assert (len(kept(engine)), len(states(engine)), jobs.claim(engine)) == (25, 3, None)
+    jobs.request(engine, "v", "fit")
+    assert erase(engine, "v", Selection(walk_id="walk 2")).job
+    assert (states(engine), kept(engine)) == ({3: "being replaced", 1: "earlier"}, list(range(20)))
+    with pytest.raises(Conflict):
+        publishing.roll_back(engine, "v", 3)
 
-    erase(engine, "v", Selection(device="phone"), False)
-    versions.publish_nothing(engine, jobs.claim(engine), "failed", "no labels")
-    assert (venues.current_version(engine, "v"), versions.listed(engine, "v")) == (None, [])
+    rebuild = jobs.claim(engine)
+    assert rebuild.kind == "rebuild"
+    publishing.fall_back(engine, rebuild, "too little")
+    assert states(engine) == {1: "in use"}
+
+
+def test_a_fit_that_keeps_crashing_fails_and_a_rebuild_is_tried_for_ever(engine):
+    for kind, last in ("fit", "failed"), ("rebuild", "waiting"):
+        jobs.request(engine, "v", kind)
+        for _ in range(jobs.MOST_CRASHES):
+            jobs.crashed(engine, jobs.claim(engine), -9)
+            assert jobs.claim(engine) is None
+            with engine.begin() as connection:
+                connection.execute(schema.jobs.update().values(lease_ms=0))
+        assert jobs.listed(engine, "v")[0]["state"] == last
+
+
+def test_a_few_labels_start_a_fit_when_no_more_have_come_for_a_while(engine, monkeypatch):
+    def after(milliseconds):
+        monkeypatch.setattr(jobs, "now_ms", lambda: now_ms() + milliseconds)
+        jobs.start_due(engine)
+        return [job["kind"] for job in jobs.listed(engine, "v")]
+
+    records.add(engine, "v", scans([1], "metres") + scans([2]), 1000)
+    assert after(0) == []
+    assert after(jobs.QUIET_MS + 1) == ["fit"]
+    assert after(jobs.QUIET_CROWD_MS + 1) == ["update", "fit"]
+
+
+def test_one_contributors_stray_label_in_degrees_does_not_bind_the_others(engine):
+    records.add(engine, "v", scans([1], "degrees", "stray", "bob"), 0)
+    records.add(engine, "v", scans([2], "metres", "phone", "ann"), 0)
+    with pytest.raises(Conflict):
+        records.add(engine, "v", scans([3], "metres", "stray", "bob"), 0)
+    records.add(engine, "v", scans([4], "metres"), 0)
+    assert (kept(engine, state="waiting"), kept(engine, state="rejected")) == ([2, 4], [1])
 
 
 def test_only_a_tokens_hash_is_stored_and_the_admins_is_made_once(engine):

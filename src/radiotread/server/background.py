@@ -14,9 +14,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Engine
 from sqlalchemy.exc import OperationalError
 
-from radiotread.core import limits as reading_limits
-from radiotread.server import limits
-from radiotread.store import jobs, versions
+from radiotread.store import jobs
 from radiotread.store.database import Conflict, connect
 
 _SPAWN = multiprocessing.get_context("spawn")
@@ -66,7 +64,7 @@ def run_jobs(engine: Engine, database: str, stop: threading.Event) -> None:
             process.join()
         if status not in (None, 0, _TRY_AGAIN, -signal.SIGTERM):
             with suppress(Conflict):
-                versions.publish_nothing(engine, job, "failed", f"its process ended with status {status}: see the log")
+                jobs.crashed(engine, job, status or 0)
 
 
 def _work(database: str, job: jobs.Claim) -> None:
@@ -89,7 +87,7 @@ def _with_engine(database: str, work: Callable[..., Result], *arguments: Any) ->
 
 
 def _step_back() -> None:
-    """Yield to the server, keep to its limits, and end when it does, even by kill -9."""
+    """Yield to the server, and end when it does, even by kill -9."""
 
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -99,5 +97,4 @@ def _step_back() -> None:
     if sys.platform != "win32":
         os.nice(19)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    reading_limits.UNPACKED_BYTES, reading_limits.CELLS = limits.UNPACKED_BYTES, limits.CELLS
     threading.Thread(target=follow_parent, daemon=True).start()

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from radiotread.core.errors import RadiotreadError
-from radiotread.store.database import Conflict, Missing, cause
+from radiotread.store.database import Conflict, Forbidden, Missing, cause
 
 Refusal = HTTPException
 SENSOR_LOGGER = "sensor_logger"  # set in the scope of a request that proves to be the app's, at another path
@@ -61,6 +61,6 @@ def _explained(error: Exception) -> tuple[int, str]:
             first = error.errors()[0]
             return 422, f"{'.'.join(map(str, first['loc'])) or 'request'}: {first['msg']}"
         case RadiotreadError():
-            return {Missing: 404, Conflict: 409}.get(type(error), 422), str(error)
+            return {Forbidden: 403, Missing: 404, Conflict: 409}.get(type(error), 422), str(error)
     log.error("Storage failed: %s", cause(error))
     return 503, "the server's database or disk has failed: send the request again later"

@@ -13,6 +13,7 @@ from radiotread.formats import from_records
 from radiotread.formats.context import Context
 from radiotread.formats.recordings.assembly import series
 from radiotread.server import shapes
+from radiotread.store.labels import Label
 
 Entry = dict[str, Any]  # a scan as `from_records` takes it, or a device, a walk_id and rows of "motion"
 
@@ -29,22 +30,11 @@ def scans_of(sent: Sequence[shapes.Scan], **common: str | None) -> Scans:
 
 
 def cleaned(entries: Sequence[Entry]) -> Scans:
-    if {"metres", "degrees"} <= set(map(label_kind, entries)):
+    if {"metres", "degrees"} <= {Label.of(entry).label for entry in entries}:
         raise RadiotreadError("some labels are in metres and others in latitude and longitude: use one kind")
     scans = from_records([{"floor": 0} | entry for entry in entries], time_format="ms")
     scan_id = np.array([str(entry.get("scan_id", "")) for entry in entries], object)
     return replace(scans, scan_id=scan_id, time_ms=np.where(scans.time_ms == 0, np.nan, scans.time_ms))
-
-
-def label_kind(entry: Mapping[str, Any]) -> str:
-    match [name for name in ("x_m", "y_m", "lat", "lon") if entry.get(name) is not None]:
-        case []:
-            return "room" if entry.get("room") else ""
-        case ["x_m", "y_m"]:
-            return "metres"
-        case ["lat", "lon"]:
-            return "degrees"
-    raise RadiotreadError("a position is either x_m and y_m, or lat and lon")
 
 
 def motion_of(rows: Mapping[str, Any]) -> Motion:

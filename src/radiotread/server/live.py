@@ -28,19 +28,10 @@ class Device:
         self.name, self.owner, self.walk_id = name, owner, f"{name} at {now_ms()}"
         self.seen_s, self.scans, self.labelled, self.fix = time.monotonic(), 0, 0, _NO_MAP
         self.echoes: deque[tuple[int, dict[str, Any]]] = deque(maxlen=20)  # numbered: what FIND3's clients ask back
-        self._label: dict[str, Any] = {}
-        self._label_until_s = 0.0
+        self.ahead_ms, self.label_until_s = 0.0, 0.0  # its clock against the server's; when its mark ends
         self._lock, self._latest_ms, self._late_ms = threading.Lock(), -np.inf, np.inf
         self._map: RadioMap | None = None
         self._tracker: Tracker | None = None
-
-    @property
-    def label(self) -> dict[str, Any]:
-        return self._label if time.monotonic() < self._label_until_s else {}
-
-    def set_label(self, label: dict[str, Any], seconds: float) -> None:
-        """It runs out by itself, since labelling left on is the commonest way to spoil a survey."""
-        self._label, self._label_until_s = label, time.monotonic() + seconds
 
     def feed(self, radio_map: RadioMap | None, scans: Scans, motion: Motion) -> None:
         scans = replace(scans, time_ms=np.nan_to_num(scans.time_ms, nan=now_ms()))
@@ -74,7 +65,7 @@ class Device:
             "age_s": round(now_s - self.seen_s, 1),
             "scans": self.scans,
             "labelled": self.labelled,
-            "labelling_s": round(max(0.0, self._label_until_s - now_s), 1),
+            "labelling_s": round(max(0.0, self.label_until_s - now_s), 1),
             "fix": position(self.fix),
         }
 

@@ -1,47 +1,85 @@
-"""From the library's data to stored records, and back."""
+"""From the library's data to stored records."""
 
 import hashlib
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from sqlalchemy import Row
 
-from radiotread.core.arrays import codes, members
+from radiotread.core.arrays import Floats, Ints
+from radiotread.core.frames import Frame
 from radiotread.core.scans import Scans
 from radiotread.core.tables import position_columns, table
-from radiotread.core.walk import Motion, Series, Walk
-from radiotread.server import shapes
-from radiotread.server.intake import Entry, between, cleaned, label_kind, motion_of, sensed
+from radiotread.core.walk import Motion, Walk
+from radiotread.server import encoding, shapes
+from radiotread.server.intake import Entry, between, sensed
 from radiotread.store.database import now_ms
+from radiotread.store.labels import Label
 from radiotread.store.records import Record
 
 _PIECE_MS = 60_000  # motion is stored in pieces, so that deleting a span of time takes little beside it
 
 
-def scan_records(scans: Scans, added: Mapping[str, Any]) -> list[Record]:
-    """What the server has `added` fills gaps, and is no part of the digest by which a retry is known."""
-    entries, received_ms, made = _entries(scans), now_ms(), []
-    whole = _digest(entries).hex() if np.isnan(scans.time_ms).any() else ""
+def scan_records(
+    scans: Scans, contributor: str, added: Mapping[str, Any] = {}, from_file: bool = False
+) -> list[Record]:
+    """What the server has `added` fills gaps, and is no part of the digest by which a scan is known.
+
+    A scan is known by its device, time and readings, and not by names that may come from its file's. Without a time,
+    its label counts in a file, and in a request its place in that very request.
+    """
+    entries, received_ms, made, seen = _entries(scans), now_ms(), [], Counter[tuple[bytes, str]]()
+    request = _digest(entries).hex() if not from_file and np.isnan(scans.time_ms).any() else ""
     for number, sent in enumerate(entries):
-        # Without a time, only the same place in the same request tells a retry from a like scan.
-        digest = _digest(sent if "time_ms" in sent else [whole, number])
-        entry = dict(added) | sent if label_kind(sent) in ("", "room") else {"walk_id": added.get("walk_id")} | sent
-        time_ms: float = entry.get("time_ms") or received_ms
-        made.append(_record(digest, entry, label_kind(entry), time_ms, time_ms))
+        heard: Entry = {radio: sent[radio] for radio in ("wifi", "bluetooth") if radio in sent}
+        entry, label = dict(added) | sent, Label.of(sent)
+        device, walk_id, scan_id = (_text(entry.get(name)) for name in ("device", "walk_id", "scan_id"))
+        identity = [device, sent.get("time_ms"), heard]
+        if "time_ms" not in sent:
+            identity = [*identity, label.x, label.y, label.room] if from_file else [request, number]
+        digest = _digest(identity)
+        if from_file:  # like rows of one walk are so many scans
+            seen[key := (digest, walk_id if "time_ms" in sent else "")] += 1
+            digest = digest if seen[key] == 1 else _digest([identity, seen[key] - 1])
+        timed = "time_ms" in entry
+        time_ms = entry["time_ms"] if timed else received_ms
+        about = contributor, timed, scan_id or None
+        made.append(Record(digest, True, label, device, walk_id, time_ms, time_ms, encoding.encoded(heard), *about))
     return made
 
 
-def motion_records(motion: Motion, device: str, walk_id: str, label: str = "") -> list[Record]:
-    made = []
+def motion_records(motion: Motion, contributor: str, device: str, walk_id: str, kind: str = "") -> list[Record]:
+    """With a `kind` of label, they are kept as long as the labels of their walk."""
+    made, device, walk_id = [], _text(device), _text(walk_id)
     for number in np.unique(np.concatenate([[], *(rows.time_ms // _PIECE_MS for rows in sensed(motion).values())])):
         piece = sensed(between(motion, number * _PIECE_MS, (number + 1) * _PIECE_MS))
-        rows = {name: np.column_stack([own.time_ms, own.values]).round(5).tolist() for name, own in piece.items()}
-        span = min(own[0][0] for own in rows.values()), max(own[-1][0] for own in rows.values())
-        entry = {"device": device, "walk_id": walk_id, "motion": rows}
-        made.append(_record(_digest([device, rows]), entry, label, *span))
+        content = encoding.encoded(
+            {"motion": {n: np.column_stack([own.time_ms, own.values]) for n, own in piece.items()}}
+        )
+        span = (
+            min(float(own.time_ms[0]) for own in piece.values()),
+            max(float(own.time_ms[-1]) for own in piece.values()),
+        )
+        digest = hashlib.sha256(device.encode(errors="replace") + b"\0" + content).digest()[:16]
+        made.append(Record(digest, False, Label(kind), device, walk_id, *span, content, contributor))
     return made
+
+
+def walk_records(walk: Walk, contributor: str) -> list[Record]:
+    """A recording's scans, waypoints and motion."""
+    if not (scans := scan_records(walk.scans, contributor, from_file=True)):
+        return []
+    first, points = scans[0]._replace(is_scan=False, scan_id=None, content=encoding.encoded({})), []
+    if walk.waypoints:
+        xy, floor = walk.waypoints.values[:, :2], walk.waypoints.values[:, 2]
+        for time_ms, place in zip(walk.waypoints.time_ms.tolist(), _rows({}, xy, floor, walk.scans.frame), strict=True):
+            digest = _digest([first.digest.hex(), time_ms])
+            points.append(first._replace(digest=digest, label=Label.of(place), first_ms=time_ms, last_ms=time_ms))
+    kind = next((record.label.label for record in points + scans if record.label.position), "")
+    return scans + points + motion_records(walk.motion, contributor, first.device, first.walk_id, kind)
 
 
 def receipt(offered: Sequence[Record], added: Sequence[Record], left_out: dict[str, int]) -> shapes.Stored:
@@ -49,40 +87,18 @@ def receipt(offered: Sequence[Record], added: Sequence[Record], left_out: dict[s
     return {"stored": stored, "duplicates": sum(record.is_scan for record in offered) - stored, "left_out": left_out}
 
 
-def data_of(pages: Iterable[Sequence[str]]) -> list[Scans | Walk]:
-    """Stored records as `fit` and `update` take them. Scans with motion are walks, and their labels waypoints."""
-    parts, pieces = [], defaultdict(list)
-    for page in pages:
-        entries = list(map(json.loads, page))
-        for entry in entries:
-            if "motion" in entry:
-                pieces[entry.get("device", ""), entry.get("walk_id", "")].append(motion_of(entry["motion"]))
-        parts.append(cleaned([entry for entry in entries if "motion" not in entry]))
-    if not (scans := Scans.join(parts) if parts else None):
-        return []
-    walks, loose = [], np.ones(len(scans), bool)
-    for rows in members(codes(scans.device, scans.walk_id)):
-        rows = rows[np.isfinite(scans.time_ms[rows])]
-        if len(rows) and (own := pieces.get((scans.device[rows[0]], scans.walk_id[rows[0]]))):
-            walked, loose[rows] = scans[rows[np.argsort(scans.time_ms[rows], kind="stable")]], False
-            waypoints = Series(walked.time_ms, np.column_stack([walked.xy, walked.floor]))[walked.labelled]
-            walks.append(Walk(walked.walk_id[0], walked, _joined(own), waypoints or None))
-    return [*([scans[loose]] if loose.any() else []), *walks]
-
-
-def _joined(pieces: Sequence[Motion]) -> Motion:
-    by_sensor = defaultdict(list)
-    for piece in pieces:
-        for name, rows in sensed(piece).items():
-            by_sensor[name].append(np.column_stack([rows.time_ms, rows.values]))
-    whole = {name: np.unique(np.vstack(parts), axis=0) for name, parts in by_sensor.items()}
-    return Motion(**{name: Series(rows[:, 0], rows[:, 1:]) for name, rows in whole.items()})
+def entry_of(row: Row[Any]) -> Entry:
+    """A stored record as it is exported: a scan as `from_records` takes it, a piece of `motion`, or a waypoint."""
+    sensed = encoding.decoded(row.content)
+    about = {"scan_id": row.scan_id, "device": row.device, "walk_id": row.walk_id}
+    time = {"time_ms": round(row.first_ms)} if row.timed and "motion" not in sensed else {}
+    named = {name: value for name, value in about.items() if value}
+    return sensed | named | time | Label.in_row(row).fields()
 
 
 def _entries(scans: Scans) -> list[Entry]:
     about = {name: getattr(scans, name) for name in ("scan_id", "time_ms", "device", "walk_id", "room", "building")}
-    rows = table(about | position_columns(scans.xy, scans.floor, scans.frame)).drop(["x_m", "y_m"] * bool(scans.frame))
-    entries = [{name: value for name, value in row.items() if value is not None} for row in rows.iter_rows(named=True)]
+    entries = _rows(about, scans.xy, scans.floor, scans.frame)
     readings = scans.readings
     columns = readings.row, scans.emitters[readings.emitter], scans.bluetooth[readings.emitter]
     values = (column.astype(float).round(2) for column in (readings.rss_dbm, readings.age_ms))
@@ -92,11 +108,13 @@ def _entries(scans: Scans) -> list[Entry]:
     return [entry if "bluetooth" in entry else {"wifi": {}} | entry for entry in entries]
 
 
-def _record(digest: bytes, entry: Entry, label: str, first_ms: float, last_ms: float) -> Record:
-    entry = {name: value for name, value in entry.items() if value is not None}
-    device, walk_id = (entry.get(name, "").replace("\0", "") for name in ("device", "walk_id"))  # PostgreSQL has no NUL
-    content = json.dumps(entry, separators=(",", ":"))
-    return Record(digest, "motion" not in entry, label, device, walk_id, first_ms, last_ms, content)
+def _rows(about: dict[str, Any], xy: Floats, floor: Ints, frame: Frame | None) -> list[Entry]:
+    rows = table(about | position_columns(xy, floor, frame)).drop(["x_m", "y_m"] * bool(frame))
+    return [{name: value for name, value in row.items() if value is not None} for row in rows.iter_rows(named=True)]
+
+
+def _text(value: str | None) -> str:
+    return (value or "").replace("\0", "")  # PostgreSQL has no NUL
 
 
 def _digest(value: object) -> bytes:

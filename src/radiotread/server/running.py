@@ -15,6 +15,7 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.server import errands, routes, shapes
 from radiotread.server.errors import handle_errors
 from radiotread.server.guard import Guard
+from radiotread.server.routes.access import KNOWN_PARAMETERS
 from radiotread.server.service import Service, Settings
 from radiotread.store import tokens
 
@@ -28,6 +29,7 @@ def application(service: Service) -> FastAPI:
         docs_url=None,  # these two pages load from a CDN
         redoc_url=None,
         redirect_slashes=False,
+        dependencies=[KNOWN_PARAMETERS],
         responses={"4XX": {"model": shapes.Problem}, 503: {"model": shapes.Problem}},
     )
     app.state.service = service

@@ -21,6 +21,8 @@ Venue = Annotated[str, StringConstraints(pattern=VENUE)]
 VenueName = Annotated[str, Path(pattern=VENUE)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Device = Annotated[Name, StringConstraints(min_length=1)]
+Room = Device
+Serial = Annotated[int, Field(ge=1, lt=2**31)]  # of a version, an upload or a mark
 Emitter = Annotated[str, StringConstraints(max_length=200)]
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
 Metres = Annotated[float, Field(ge=-4e7, le=4e7)]
@@ -123,6 +125,19 @@ class Stored(TypedDict):
     left_out: dict[str, int]
 
 
+class Uploaded(Stored):
+    upload: int | None
+
+
+class Erased(TypedDict):
+    """`versions` go, but the one in use locates until the `job` has replaced it."""
+
+    deleted: int
+    devices: list[str]
+    versions: list[int]
+    job: int | None
+
+
 class LiveDevice(TypedDict):
     device: str
     age_s: float
@@ -130,6 +145,10 @@ class LiveDevice(TypedDict):
     labelled: int
     labelling_s: float
     fix: Position
+
+
+class Marking(LiveDevice):
+    mark: int | None
 
 
 class Tracked(Stored, LiveDevice):

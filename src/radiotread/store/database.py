@@ -1,8 +1,9 @@
 """Connecting, and bringing the schema up to date."""
 
 import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
@@ -11,7 +12,10 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from radiotread.core.errors import RadiotreadError
 
 _MIGRATION_LOCK = 0x7261_6469
+_PARAMETERS = 1000
 ABANDONED_MS = 60_000
+
+Value = TypeVar("Value")
 
 
 class Missing(RadiotreadError):
@@ -20,6 +24,10 @@ class Missing(RadiotreadError):
 
 class Conflict(RadiotreadError):
     """A sound request that does not fit the venue as it is."""
+
+
+class Forbidden(RadiotreadError):
+    """What was asked for is another contributor's."""
 
 
 def connect(url: str) -> Engine:
@@ -69,6 +77,18 @@ def insert_new(connection: Connection, table: Table) -> postgresql.Insert | sqli
     """An insert that passes over the rows already there."""
     insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
     return insert.on_conflict_do_nothing()
+
+
+def chunks(values: Sequence[Value]) -> Iterator[Sequence[Value]]:
+    """Few enough at a time for one statement's parameters."""
+    return (values[start : start + _PARAMETERS] for start in range(0, len(values), _PARAMETERS))
+
+
+def wipe(engine: Engine) -> None:
+    """Empty SQLite's write-ahead log, which holds pages as they were before a deletion."""
+    if engine.name == "sqlite":
+        with engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def now_ms() -> int:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, Row, select
 from radiotread.store.database import Missing, insert_new
 from radiotread.store.schema import venues
 
-_BLANK = dict.fromkeys(("last_version", "samples", "new_labelled", "new_unlabelled", "learnt_through"), 0)
+_BLANK = dict.fromkeys(("last_version", "samples", "new_labelled", "new_unlabelled"), 0)
 
 
 @contextmanager

@@ -1,31 +1,25 @@
-"""Each venue's maps. A map and the pointer to it are written in one transaction, so the current one is whole."""
+"""Reading a venue's maps. publishing.py decides which is in use."""
 
-import hashlib
 import io
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import Connection, Engine, Row, select
 
-from radiotread.core.gait import Gait
-from radiotread.core.scans import Scans
-from radiotread.core.venue import Venue
-from radiotread.radio_map import ROOMS_ONLY, RadioMap, storage
-from radiotread.store import jobs, venues
-from radiotread.store.database import Conflict, Missing, now_ms
-from radiotread.store.schema import imports, versions
+from radiotread.core.arrays import Ints
+from radiotread.radio_map import RadioMap, storage
+from radiotread.store import holdings, labels, pseudonyms, venues
+from radiotread.store.database import Conflict, Missing, wipe
+from radiotread.store.holdings import NO_RECORD, Holding
+from radiotread.store.schema import versions
 
-KEPT = 10
+_LIGHT = [column for column in versions.c if column.name not in ("content", "report", "record_ids", "links")]
 
 
-class Imported(NamedTuple):
-    """What a later fit needs of a map that was made elsewhere."""
-
-    scans: Scans
-    venue: Venue
-    gait: Gait
-    method: str
-    only: tuple[str, ...] | None
-    ignore: tuple[str, ...]
+class Version(NamedTuple):
+    radio_map: RadioMap
+    holding: Holding
 
 
 def packed(value: object) -> bytes:
@@ -37,91 +31,117 @@ def unpacked(file: bytes, called: str) -> RadioMap:
     return storage.load(RadioMap, called, file)
 
 
-def bring_in(engine: Engine, name: str, file: bytes, radio_map: RadioMap, summary: dict[str, Any]) -> None:
-    """Make a map the current one, unless this same file was the last brought in: it may have been updated since."""
-    digest, samples = hashlib.sha256(file).digest(), radio_map.samples
-    positions = None if radio_map.method == ROOMS_ONLY else "degrees" if radio_map.frame else "metres"
-    with venues.locked(engine, name, create=True) as (connection, venue):
-        if connection.scalar(select(imports.c.digest).where(imports.c.venue == name)) == digest:
-            return
-        if venue.positions not in (None, positions):
-            raise Conflict(f"the venue {name!r} has positions in {venue.positions} and this map has not: use another")
-        settings = radio_map.method, radio_map.only, radio_map.ignore
-        base = packed((samples.scans[samples.surveyed], radio_map.venue, radio_map.gait, *settings))
-        connection.execute(imports.delete().where(imports.c.venue == name))
-        connection.execute(imports.insert().values(venue=name, digest=digest, content=base))
-        venues.change(connection, name, positions=positions)
-        jobs.restart(connection, name)
-        _append(connection, venue, "import", file, summary)
+def kept(connection: Connection, name: str, *more: str) -> dict[int, Row[Any]]:
+    """Newest first, and without their large columns but for the `more` that are named."""
+    query = select(*_LIGHT, *(versions.c[column] for column in more)).filter_by(venue=name)
+    return {row.version: row for row in connection.execute(query.order_by(versions.c.version.desc()))}
 
 
-def imported(connection: Connection, name: str) -> Imported | None:
-    file = connection.scalar(select(imports.c.content).where(imports.c.venue == name))
-    return None if file is None else Imported(*storage.load(tuple, "the imported survey", file))
-
-
-def publish(engine: Engine, job: jobs.Claim, file: bytes, summary: dict[str, Any], report: object) -> None:
-    with jobs.finishing(engine, job) as (connection, venue, outcome):
-        if job.kind == "rebuild":
-            _drop_all(connection, job.venue)
-        if job.kind == "update":
-            venues.change(connection, job.venue, learnt_through=job.through)
-        outcome.update(version=_append(connection, venue, job.kind, file, summary), report=report)
-
-
-def publish_nothing(engine: Engine, job: jobs.Claim, state: str, message: str, report: object = None) -> None:
-    """A rebuild that fails leaves no map, since every earlier one may hold what was deleted."""
-    with jobs.finishing(engine, job) as (connection, _, outcome):
-        if job.kind == "rebuild":
-            _drop_all(connection, job.venue)
-        outcome.update(state=state, message=message, report=report)
-
-
-def roll_back(engine: Engine, name: str, version: int) -> None:
-    with venues.locked(engine, name) as (connection, _):
-        _column(connection, name, version, "kind")
-        venues.change(connection, name, version=version)
-        jobs.cancel_updates(connection, name, f"cancelled by the rollback to version {version}")
+def lineage(rows: dict[int, Row[Any]], version: int | None) -> Iterator[Row[Any]]:
+    """A version and its ancestors, nearest first."""
+    while version in rows:
+        yield rows[version]
+        version = rows[version].parent
 
 
 def listed(engine: Engine, name: str) -> list[dict[str, Any]]:
     """Newest first."""
-    query = select(*versions.c["version", "kind", "created_ms", "summary"]).where(versions.c.venue == name)
+    current = venues.current_version(engine, name)
     with engine.connect() as connection:
-        return [row._asdict() for row in connection.execute(query.order_by(versions.c.version.desc()))]
+        rows = kept(connection, name).values()
+    doubtful = (row.summary.get(part, ()) for row in rows for part in ("doubtful_devices", "doubtful_walks"))
+    pseudonyms.name_rows(engine, name, (group for groups in doubtful for group in groups))
+    return [
+        {field: getattr(row, field) for field in ("version", "parent", "kind", "created_ms", "reason", "summary")}
+        | {"state": row.state if row.state != "accepted" else "in use" if row.version == current else "earlier"}
+        for row in rows
+    ]
 
 
-def method(engine: Engine, name: str, version: int) -> str | None:
+def emitter_changes(engine: Engine, name: str) -> list[dict[str, Any]]:
+    current = venues.current_version(engine, name)
     with engine.connect() as connection:
-        summary = connection.scalar(select(versions.c.summary).filter_by(venue=name, version=version))
-    return summary["method"] if summary else None
+        rows = list(lineage(kept(connection, name), current))
+    changes = (change | {"version": row.version} for row in reversed(rows) for change in row.summary["emitter_changes"])
+    return sorted({change["emitter"]: change for change in changes}.values(), key=lambda change: -change["version"])
+
+
+def row_of(connection: Connection, name: str, version: int, *columns: str) -> Row[Any]:
+    query = select(*versions.c[columns or tuple(versions.c.keys())]).filter_by(venue=name, version=version)
+    if (row := connection.execute(query).first()) is None:
+        raise Missing(f"the venue {name!r} has no version {version}")
+    return row
+
+
+def overview(engine: Engine, name: str, version: int | None) -> tuple[str | None, int]:
+    """A version's method, and how many of the venue's maps are held back."""
+    query = select(versions.c.version, versions.c.summary["method"].as_string()).filter_by(venue=name)
+    with engine.connect() as connection:
+        methods: dict[int | None, str] = dict(
+            connection.execute(query.where((versions.c.version == version) | (versions.c.state == "held back"))).all()
+        )
+    return methods.pop(version, None), len(methods)
 
 
 def content(engine: Engine, name: str, version: int) -> bytes:
-    with engine.connect() as connection:
-        file: bytes = _column(connection, name, version, "content")
-        return file
+    """The map's file as it is stored, with pseudonyms."""
+    file: bytes = _upgraded(engine, name, version).content
+    return file
+
+
+def opened(engine: Engine, name: str, version: int) -> Version:
+    row = _upgraded(engine, name, version)
+    holding = Holding.in_row(row)
+    return Version(pseudonyms.named(engine, name, unpacked(row.content, f"version {version}"), holding.links), holding)
 
 
 def load(engine: Engine, name: str, version: int) -> RadioMap:
-    return unpacked(content(engine, name, version), f"version {version}")
+    """For a person to see or keep."""
+    radio_map = opened(engine, name, version).radio_map
+    with engine.connect() as connection:
+        if row_of(connection, name, version, "state").state == "being replaced":
+            raise Conflict(f"version {version} holds deleted data, and only locates until its successor is ready")
+    return radio_map
 
 
-def _column(connection: Connection, name: str, version: int, column: str) -> Any:
-    if (value := connection.scalar(select(versions.c[column]).filter_by(venue=name, version=version))) is None:
-        raise Missing(f"the venue {name!r} has no version {version}")
-    return value
+def upgrade(engine: Engine, name: str) -> None:
+    """Bring every map that release 0.1.0 stored up to date."""
+    while True:
+        with engine.connect() as connection:
+            old = connection.scalar(select(versions.c.version).filter_by(venue=name, links=None))
+        if old is None:
+            return
+        _upgraded(engine, name, old)
 
 
-def _append(connection: Connection, venue: Row[Any], kind: str, file: bytes, summary: dict[str, Any]) -> int:
-    number: int = venue.last_version + 1
-    row = {"venue": venue.name, "version": number, "kind": kind, "created_ms": now_ms()}
-    connection.execute(versions.insert(), row | {"summary": summary, "content": file})
-    connection.execute(versions.delete().where(versions.c.venue == venue.name, versions.c.version <= number - KEPT))
-    venues.change(connection, venue.name, version=number, last_version=number, samples=summary["samples"])
-    return number
+def _upgraded(engine: Engine, name: str, version: int) -> Row[Any]:
+    """A map of release 0.1.0 is rebuilt in today's format, tied to its records and stored again, once."""
+    with engine.connect() as connection:
+        row = row_of(connection, name, version)
+    if row.links is not None:
+        return row
+    radio_map = unpacked(row.content, f"version {version}")
+    samples = radio_map.samples
+    links = pseudonyms.linked(engine, name, samples.scans, holdings.unpacked(row.record_ids))
+    loose = links == NO_RECORD
+    if row.kind != "import":
+        radio_map = pseudonyms.expired(radio_map, np.flatnonzero(loose & ~samples.surveyed))
+    values: dict[str, Any] = {
+        "content": packed(pseudonyms.anonymous(radio_map, links)),
+        "links": holdings.packed(links),
+    }
+    values["updated"] = row.updated or not samples.surveyed.all()
+    if row.state != "being replaced":  # whose loose samples may be the deleted ones, so it is no start for a rebuild
+        values["forgotten"] = row.forgotten + int(loose.sum())
+    with venues.locked(engine, name) as (connection, _):
+        connection.execute(versions.update().filter_by(venue=name, version=version, links=None).values(values))
+        labels.spellings(connection, name, imported_rooms(radio_map, links), imported=True)
+        row = row_of(connection, name, version)
+    wipe(engine)
+    return row
 
 
-def _drop_all(connection: Connection, name: str) -> None:
-    connection.execute(versions.delete().where(versions.c.venue == name))
-    venues.change(connection, name, version=None, samples=0)
+def imported_rooms(radio_map: RadioMap, links: Ints) -> list[str]:
+    drawn = [room for floor in radio_map.venue.floors for room in floor.rooms]
+    named = dict.fromkeys([*drawn, *radio_map.samples.scans.room[links == NO_RECORD]])
+    return [room.replace("\0", "") for room in named if room]

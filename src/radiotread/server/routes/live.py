@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-import numpy as np
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from radiotread.core.errors import RadiotreadError
@@ -34,22 +33,6 @@ async def devices(visit: Member) -> dict[str, list[shapes.LiveDevice]]:
 @router.websocket("/devices")
 async def stream_devices(socket: WebSocket, visit: Member) -> None:
     await stream(socket, 0.5, lambda: [_shown(visit)])
-
-
-@router.post("/label")
-def label(visit: Member, labelling: shapes.Labelling) -> shapes.LiveDevice:
-    """Label the scans that a live device sends in the next `seconds`, 30 unless given. 0 stops it."""
-    device = visit.service.live.find(visit.venue, labelling["device"], visit.grant)
-    place = {
-        name: value for name, value in labelling.items() if name not in ("device", "seconds") and value is not None
-    }
-    seconds, kind, current = labelling.get("seconds", 30), intake.label_kind(place), visit.service.maps.get(visit.venue)
-    if seconds and not kind:
-        raise RadiotreadError("a label needs x_m and y_m, lat and lon, or a room")
-    if kind == "metres" and current and (frame := current.radio_map.frame):
-        place["lat"], place["lon"] = map(float, frame.to_degrees(np.array([place.pop("x_m"), place.pop("y_m")])))
-    device.set_label(place, seconds)
-    return device.shown()
 
 
 async def stream(socket: WebSocket, every_s: float, messages: Callable[[], Iterable[object]]) -> None:

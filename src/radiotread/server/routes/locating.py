@@ -18,7 +18,7 @@ from radiotread.locating import locate, locate_raw
 from radiotread.radio_map import RadioMap
 from radiotread.server import intake, shapes
 from radiotread.server.positions import position
-from radiotread.server.routes.access import VENUE_PATH, visit_to
+from radiotread.server.routes.access import VENUE_PATH, known_parameters, visit_to
 
 _BATCH, _VENUE = TypeAdapter(shapes.Batch), TypeAdapter(shapes.Venue)
 
@@ -28,6 +28,7 @@ class _ParsedInOnePass(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
         async def handle(request: Request) -> Response:
+            known_parameters(request)
             try:
                 venue = _VENUE.validate_python(request.path_params["venue"])
                 batch = _BATCH.validate_json(await request.body())

@@ -2,17 +2,16 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, Response
 
-from radiotread.server import errands
+from radiotread.server import errands, shapes
 from radiotread.server.routes.access import TAKES_A_FILE, VENUE_PATH, Admin, File
 from radiotread.server.routes.page import PRIVATE
-from radiotread.store import jobs, versions
+from radiotread.store import jobs, pseudonyms, publishing, versions
 
 router = APIRouter(prefix=VENUE_PATH, tags=["maps"])
-Version = Annotated[int, Path(ge=1, lt=2**31)]
 
 
 @router.post("/fit", status_code=202)
@@ -30,7 +29,10 @@ def update(visit: Admin) -> dict[str, int]:
 @router.get("/jobs")
 def list_jobs(visit: Admin) -> dict[str, Any]:
     """The newest first, with the report of each update."""
-    return {"jobs": jobs.listed(visit.service.engine, visit.venue)}
+    found = jobs.listed(visit.service.engine, visit.venue)
+    sources = (source for job in found if job["report"] for source in job["report"]["sources"])
+    pseudonyms.name_rows(visit.service.engine, visit.venue, sources)
+    return {"jobs": found}
 
 
 @router.get("/versions")
@@ -43,31 +45,56 @@ def list_versions(visit: Admin) -> dict[str, Any]:
 @router.post("/versions", openapi_extra=TAKES_A_FILE)
 async def import_map(visit: Admin, file: File) -> dict[str, Any]:
     """Use a map made by `radiotread fit`. The body is the file."""
-    await visit.service.errands.run(errands.import_map, visit.venue, "the body", file)
+    await visit.service.errands.run(errands.import_map, visit.venue, "the file", file, True)
     return await run_in_threadpool(list_versions, visit)
 
 
 @router.get("/versions/{version}", response_class=Response)
-def download(visit: Admin, version: Version) -> Response:
+async def download(visit: Admin, version: shapes.Serial) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="version-{version}.radiomap"'}
-    file = versions.content(visit.service.engine, visit.venue, version)
+    file = await visit.service.errands.run(errands.map_file, visit.venue, version)
     return Response(file, headers=headers, media_type="application/octet-stream")
 
 
 @router.post("/versions/{version}/rollback")
-def roll_back(visit: Admin, version: Version) -> dict[str, Any]:
-    """Make this version the current one. Later ones are kept, and an update under way is cancelled."""
-    versions.roll_back(visit.service.engine, visit.venue, version)
+def roll_back(visit: Admin, version: shapes.Serial) -> dict[str, Any]:
+    """Make this version the current one. The data that only later ones learnt is rejected."""
+    publishing.roll_back(visit.service.engine, visit.venue, version)
     return list_versions(visit)
 
 
+@router.post("/versions/{version}/accept")
+def accept(visit: Admin, version: shapes.Serial) -> dict[str, Any]:
+    """Use a map that was held back."""
+    publishing.accept(visit.service.engine, visit.venue, version)
+    return list_versions(visit)
+
+
+@router.delete("/versions/{version}")
+def discard(visit: Admin, version: shapes.Serial) -> dict[str, Any]:
+    """Drop a version that is not in use. Its data stays as it is."""
+    publishing.discard(visit.service.engine, visit.venue, version)
+    return list_versions(visit)
+
+
+@router.get("/emitters")
+def list_emitters(visit: Admin) -> dict[str, Any]:
+    """The latest change of each emitter, as found by the updates that led to the map in use."""
+    return {"emitters": versions.emitter_changes(visit.service.engine, visit.venue)}
+
+
 @router.get("/versions/{version}/compare/{other}")
-async def compare(visit: Admin, version: Version, other: Version) -> dict[str, Any]:
+async def compare(visit: Admin, version: shapes.Serial, other: shapes.Serial) -> dict[str, Any]:
     """How far the fixes of two versions lie apart, and which emitters one has and the other lacks."""
     return await visit.service.errands.run(errands.comparison, visit.venue, version, other)
 
 
 @router.get("/versions/{version}/report", response_class=HTMLResponse)
-async def report(visit: Admin, version: Version) -> HTMLResponse:
-    """The page of `radiotread inspect`."""
-    return HTMLResponse(await visit.service.errands.run(errands.report_page, visit.venue, version), headers=PRIVATE)
+async def report(
+    visit: Admin,
+    version: shapes.Serial,
+    emitter: Annotated[list[shapes.Emitter], Query(max_length=20, default_factory=list)],
+) -> HTMLResponse:
+    """The page of `radiotread update --report` for an update. Otherwise, or with an `emitter`, that of `inspect`."""
+    page = await visit.service.errands.run(errands.report_page, visit.venue, version, emitter)
+    return HTMLResponse(page, headers=PRIVATE)

@@ -37,17 +37,25 @@ def create(visit: Admin) -> dict[str, Any]:
 
 @router.get(VENUE_PATH)
 def state(visit: Member) -> dict[str, Any]:
-    """How much is stored, which map is in use, and the newest job."""
+    """How much is stored and waits, which map is in use, and the newest job."""
     service, venue = visit.service, visit.venue
     # The job comes first, so that one shown as done has its map shown too.
     job = next(iter(jobs.listed(service.engine, venue, most=1)), None)
     version, counts = service.maps.version(venue), records.counts(service.engine, venue)
+    method, held = versions.overview(service.engine, venue, version)
+
+    def count(state: str | None = None, labelled: bool | None = None) -> int:
+        return sum(n for (own, label), n in counts.items() if state in (None, own) and labelled in (None, bool(label)))
+
     return {
         "venue": venue,
-        "scan_count": sum(counts.values()),
-        "labelled_count": sum(counts.values()) - counts.get("", 0),
+        "scan_count": count(),
+        "labelled_count": count(labelled=True),
+        "waiting": {"labelled": count("waiting", True), "unlabelled": count("waiting", False)},
+        "rejected": count("rejected"),
+        "held": held,
         "version": version,
-        "method": version and versions.method(service.engine, venue, version),
+        "method": method,
         "job": job and {name: value for name, value in job.items() if name != "report"},
         "live_devices": len(service.live.visible(venue, visit.grant)),
         "keep_days": service.settings.keep_days,
@@ -66,11 +74,18 @@ def issue_token(visit: Admin, name: Annotated[shapes.Name, Body(embed=True)] = "
 
 @router.get(VENUE_PATH + "/tokens")
 def list_tokens(visit: Admin) -> dict[str, Any]:
-    grants = tokens.by_hash(visit.service.engine, venue=visit.venue).values()
-    return {"tokens": [grant._asdict() for grant in grants]}
+    """Each with the device names that belong to it."""
+    return {"tokens": tokens.listed(visit.service.engine, visit.venue)}
+
+
+@router.patch(VENUE_PATH + "/tokens/{token_id}", status_code=204)
+def rename_token(visit: Admin, token_id: shapes.Name, name: Annotated[shapes.Name, Body(embed=True)]) -> None:
+    tokens.rename(visit.service.engine, visit.venue, token_id, name)
+    visit.service.keys.refresh()
 
 
 @router.delete(VENUE_PATH + "/tokens/{token_id}", status_code=204)
 def revoke_token(visit: Admin, token_id: shapes.Name) -> None:
+    """Its data stays, and its device names are free for another token."""
     tokens.revoke(visit.service.engine, visit.venue, token_id)
     visit.service.keys.refresh()
