@@ -65,6 +65,10 @@ class Context:
         kept = Options(encoding=self.options.get("encoding"), floor_names=self.options.get("floor_names"))
         return replace(self, columns={}, options=kept, notes=[], seen=set())
 
+    def unheeded(self) -> Self:
+        """For a trial reading, of which nothing is noted or counted."""
+        return replace(self.fresh(), notes=[])
+
     def choose(self, topic: str, choice: object) -> None:
         """Record what was inferred from many rows together. The batches of a file must agree on it."""
         self.choices.setdefault(topic, choice)

@@ -16,6 +16,7 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.formats.context import Context
 from radiotread.formats.scans.dumps import read_json
+from radiotread.formats.scans.gateways import Messages
 from radiotread.formats.scans.scan_tables import table_batch
 from radiotread.formats.tables.table import Table
 
@@ -55,6 +56,10 @@ class _Ledger:
         return replace(context, scans_before=self._scans)
 
     def entered(self, scans: Scans, context: Context) -> Scans:
+        if isinstance(scans, Messages):
+            raise RadiotreadError(
+                "the messages of fixed receivers are gathered all at once: split a file this large by time"
+            )
         for topic, choice in context.choices.items():
             if self._choices.setdefault(topic, choice) != choice:
                 raise RadiotreadError(f"parts of this large file differ in {topic}")

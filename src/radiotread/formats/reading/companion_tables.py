@@ -8,7 +8,6 @@ import numpy as np
 
 from radiotread.core.arrays import Floats, Ints, codes, members
 from radiotread.core.errors import RadiotreadError
-from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Series, Walk
 from radiotread.formats import files
 from radiotread.formats.cleaning import also_skipped
@@ -16,7 +15,7 @@ from radiotread.formats.context import Context, naming
 from radiotread.formats.reading.recognition import parsed_table
 from radiotread.formats.reading.search import Source
 from radiotread.formats.recordings.assembly import Recording, quaternions, series
-from radiotread.formats.tables.columns import key
+from radiotread.formats.tables.columns import advice, key
 from radiotread.formats.tables.labels import labels
 from radiotread.formats.tables.table import Table
 from radiotread.formats.tables.times import times_ms
@@ -37,42 +36,59 @@ class Companion:
         """The first walk reports what was left out of the table."""
         walks = [recording.walk for recording in recordings]
         with naming(self._name):
-            for i, rows in _shares(self._table, walks).items():
+            for i, rows in _shares(self._table, walks, shareable=self._attach is with_waypoints).items():
                 walks[i] = self._attach(recordings[i], self._table[rows])
         walks[0] = replace(walks[0], scans=also_skipped(walks[0].scans, self._table.context.skipped))
         return [replace(recording, walk=walk) for recording, walk in zip(recordings, walks, strict=True)]
 
 
-def _shares(table: Table, walks: list[Walk]) -> dict[int, Ints]:
-    """The rows of a companion table that belong to each walk."""
+def _shares(table: Table, walks: list[Walk], shareable: bool) -> dict[int, Ints]:
+    """The rows of a companion table that belong to each walk. Phones that walked together may share them."""
     if not len(table):
         raise RadiotreadError("it has no rows")
-    role = next((role for role in ("walk_id", "device") if role in table), None)
-    if role is None:
-        if len(walks) > 1:
-            raise RadiotreadError(f"there are {len(walks)} walks: add a walk_id column to say which each row is for")
-        return {0: np.arange(len(table))}
-    names = table.texts(role)
-    rows = {names[group[0]]: group for group in members(codes(names))}
-    wanted = [walk.walk_id if role == "walk_id" else _device(walk.scans) for walk in walks]
-    shares = {i: rows[name] for i, name in enumerate(wanted) if name in rows}
-    if len({wanted[i] for i in shares}) < len(shares):
-        raise RadiotreadError(f"several walks have the same {role}: give each a walk_id or file name of its own")
+    wanted = {"walk_id": [walk.walk_id for walk in walks], "device": [device_of(walk).lower() for walk in walks]}
+    roles = [role for role in wanted if role in table]
+    together = len(set(wanted["walk_id"])) < len(set(zip(*wanted.values(), strict=True)))
+    if len(roles) == 2 and not together:
+        roles.pop()
+    if not roles:
+        if len(walks) > 1 and not (shareable and together and len(set(wanted["walk_id"])) == 1):
+            role = "device" if together else "walk_id"
+            raise RadiotreadError(f"there are {len(walks)} walks: add a {role} column to say which each row is for")
+        return dict.fromkeys(range(len(walks)), np.arange(len(table)))
+    cells = [table.texts(role) for role in roles]
+    rows: dict[tuple[str, ...], Ints] = {}
+    for group in members(codes(*cells)):
+        name = tuple(
+            own[group[0]].lower() if role == "device" else own[group[0]] for role, own in zip(roles, cells, strict=True)
+        )
+        rows[name] = np.append(rows.get(name, group[:0]), group)
+    names = list(zip(*(wanted[role] for role in roles), strict=True))
+    shares = {i: np.sort(rows[name]) for i, name in enumerate(names) if name in rows}
     if not shares:
-        raise RadiotreadError(f"its {role} {names[0]!r} is not that of any walk, such as {wanted[0]!r}")
-    table.context.skip("waypoint or motion of another walk", len(table) - sum(map(len, shares.values())))
+        raise RadiotreadError(f"its {roles[0]} {cells[0][0]!r} is not that of any walk, such as {names[0][0]!r}")
+    used = {names[i] for i in shares}
+    if len(used) < len(shares):
+        if len({(wanted["walk_id"][i], wanted["device"][i]) for i in shares}) < len(shares):
+            raise RadiotreadError("several walks have the same walk_id: give each a walk_id or file name of its own")
+        if not (shareable and roles == ["walk_id"]):
+            other = "device" if roles == ["walk_id"] else "walk_id"
+            raise RadiotreadError(
+                f"several walks have the same {roles[0]}: add a {other} column to say which each row is for"
+            )
+    table.context.skip("waypoint or motion of another walk", len(table) - sum(len(rows[name]) for name in used))
     return shares
 
 
-def _device(scans: Scans) -> str:
-    return str(scans.device[0]) if len(scans) else ""
+def device_of(walk: Walk) -> str:
+    return str(walk.scans.device[0]) if len(walk.scans) else ""
 
 
 def with_waypoints(recording: Recording, table: Table) -> Walk:
     """Waypoints without times are the positions of the recording's markers, in order."""
     walk, place = recording.walk, labels(table)
     if np.isnan(place.xy).all():
-        raise RadiotreadError("waypoints need x_m and y_m, or lat and lon: name them with the columns option")
+        raise RadiotreadError(f"waypoints need x_m and y_m, or lat and lon: {advice('x_m', 'y_m')}")
     if "time_ms" not in table and len(table) != len(recording.markers_ms):
         raise RadiotreadError(
             f"{len(table)} waypoints have no time_ms, and {walk.walk_id!r} has {len(recording.markers_ms)} markers: "
@@ -109,7 +125,9 @@ def with_motion(recording: Recording, table: Table) -> Walk:
         header, heading = table.headers["heading_deg"], velocity.values[:, 1]
         told = "deg" in key(header) or "°" in header or key(header) in map(key, table.context.columns.values())
         if not told and 0 < np.abs(heading).max() <= 2 * np.pi:
-            raise RadiotreadError(f"{header!r} may be in radians: name it heading_rad, or else heading_deg")
+            raise RadiotreadError(
+                f"{header!r} may be in radians: if so {advice(f'heading_rad={header}')}, and if not {advice(f'heading_deg={header}')}"
+            )
         velocity = Series(velocity.time_ms, np.column_stack([velocity.values[:, 0], np.radians(heading)]))
     found = Motion(acceleration, gyroscope, magnetic, quaternions(sensor("qx", "qy", "qz", "qw")), pressure, velocity)
     if not (sensors := {name: rows for name, rows in vars(found).items() if rows}):

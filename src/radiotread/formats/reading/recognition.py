@@ -18,8 +18,8 @@ from radiotread.formats.reading import blocks
 from radiotread.formats.reading.batches import json_batches, table_batches
 from radiotread.formats.recordings import getsensordata, sensor_logger, traces
 from radiotread.formats.recordings.assembly import Recording
-from radiotread.formats.scanners import listings
-from radiotread.formats.scans import dumps
+from radiotread.formats.scanners import listings, message_logs, wardriving
+from radiotread.formats.scans import dumps, matrices
 from radiotread.formats.scans.scan_tables import table_scans
 from radiotread.formats.tables.delimited import delimited
 from radiotread.formats.tables.table import Table
@@ -40,27 +40,29 @@ def is_auxiliary(path: Path) -> bool:
 
 def companions(path: Path) -> list[Path]:
     """The files that are read along with this one, and not on their own."""
-    if path.name == "Metadata.csv":  # of an unpacked Sensor Logger export
+    if path.name.lower() == "metadata.csv":  # of an unpacked Sensor Logger export
         sensors = [other for other in path.parent.glob("*.csv") if other != path]
         return sensors if any(sensor_logger.FILES.fullmatch(other.name.lower()) for other in sensors) else []
-    return list(dumps.matrix_companions(path))
+    return list(matrices.companions(path))
 
 
 def recognised(path: Path, context: Context, motion: bool) -> Scans | Recording:
     """What a file holds. Without `motion`, a recording's motion may be left unread."""
-    if path.name == "Metadata.csv" and (sensors := companions(path)):
+    if path.name.lower() == "metadata.csv" and (sensors := companions(path)):
         wanted = [file for file in (path, *sorted(sensors)) if sensor_logger.FILES.fullmatch(file.name.lower())]
         export = {file.name.lower(): files.contents(file) for file in wanted}
         return sensor_logger.read_export(export, path.absolute().parent.name, context)
-    if (head := files.plain_head(path)) and _reader(head, path) is None:
+    if (head := files.plain_head(path)) and _reader(head, path, context) is None:
         return table_scans(delimited(head, context, whole=path))
     data = files.contents(path)
     if data.startswith(files.ZIP) and (export := files.unzipped(data, lambda p: sensor_logger.FILES.fullmatch(p.name))):
         return sensor_logger.read_export(export, path.stem, context)
     if data.startswith((files.ZIP, files.PARQUET)):
         return table_scans(parsed_table(data, context))
+    if data.startswith(wardriving.SQLITE):
+        return wardriving.read_kismet(data, context)
     text = files.utf8(data, context)
-    reader = _reader(text, path, motion)
+    reader = _reader(text, path, context, motion)
     return reader(text, context=context) if reader else table_scans(delimited(text, context))
 
 
@@ -83,9 +85,9 @@ def in_batches(path: Path, context: Context, *, gathering: bool) -> Iterator[Sca
     small = limits.BATCH_BYTES * (_FASTER_WHOLE if gathering else 1)
     if path.stat().st_size <= small or head.startswith((files.ZIP, files.GZIP)) or b"\0" in head:
         return None
-    if dumps.has_scan_a_line(head):
+    if dumps.has_scan_a_line(head, context) and not message_logs.is_log(head, context):
         return json_batches(blocks.json_blocks(path, context))
-    return None if _reader(head, path) else table_batches(blocks.delimited_blocks(path, context))
+    return None if _reader(head, path, context) else table_batches(blocks.delimited_blocks(path, context))
 
 
 def parsed_table(data: bytes, context: Context) -> Table:
@@ -98,19 +100,27 @@ def parsed_table(data: bytes, context: Context) -> Table:
     return delimited(sheet_as_text(data, context) if data.startswith(files.ZIP) else files.utf8(data, context), context)
 
 
-def _reader(text: bytes, path: Path, motion: bool = False) -> Callable[..., Scans | Recording] | None:
+def _reader(text: bytes, path: Path, context: Context, motion: bool = False) -> Callable[..., Scans | Recording] | None:
     """None for what can only be a table with a header."""
     head = text[:_HEAD_BYTES]
     if traces.SIGNATURE.search(head):
         return partial(traces.read_trace, path=path, motion=motion)
     if getsensordata.SIGNATURE.search(head):
         return partial(getsensordata.read_log, path=path, motion=motion)
-    if dumps.ANYPLACE.match(head):
-        return dumps.read_anyplace
     if sensor_logger.JSON_SIGNATURE.match(head):
         return partial(sensor_logger.read_json_export, path=path)
+    if dumps.ANYPLACE.match(head):
+        return dumps.read_anyplace
+    if wardriving.WIGLE.search(head):
+        return wardriving.read_wigle
+    if wardriving.AIRODUMP.search(head):
+        return wardriving.read_airodump
     if tool := listings.tool_of(head.decode(errors="replace")):
         return partial(listings.read_listing, tool=tool)
+    if message_logs.is_log(head, context):
+        return partial(message_logs.read_log, path=path)
     if files.JSON.match(head):
         return dumps.read_json
-    return partial(dumps.read_matrix, path=path) if "rss" in path.name.lower() and dumps.MATRIX.match(text) else None
+    if "rss" in path.name.lower() and matrices.SIGNATURE.match(text):
+        return partial(matrices.read_matrix, path=path)
+    return None

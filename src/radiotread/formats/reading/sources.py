@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from radiotread.formats.reading.search import Search, Source
 from radiotread.formats.reading.spool import Spool
 from radiotread.formats.recordings.assembly import Recording
 from radiotread.formats.scans.buildings import refuse_stacked
+from radiotread.formats.scans.grouping import CASELESS
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +50,10 @@ def read_batches(
     found = Search(context, spool=Spool()).through(sources)
     kept = [(each.name, batch) for each in found for batch in each.batches]
     bluetooth, ids, origins = set[str](), list[str](), list[str]()
+    spellings = _Spellings()
     for name, batch in kept:
         scans = batch()
+        spellings.count(scans)
         bluetooth.update(scans.emitters[scans.bluetooth].tolist())
         limits.check(len(bluetooth), limits.EMITTERS, "emitters")
         if len(found) > 1:
@@ -61,7 +65,7 @@ def read_batches(
         """With what only the other batches could tell."""
         scan_id = np.array(list(islice(distinct, len(scans))), object) if len(found) > 1 else scans.scan_id
         is_bluetooth = np.array([name in bluetooth for name in scans.emitters.tolist()], bool)
-        return _settled(replace(scans, scan_id=scan_id, bluetooth=is_bluetooth), context, first)
+        return _settled(replace(spellings.usual(scans), scan_id=scan_id, bluetooth=is_bluetooth), context, first)
 
     return (finished(batch(), number == 0) for number, (_, batch) in enumerate(kept))
 
@@ -85,11 +89,13 @@ def explain(
 def parts(sources: Sequence[Source], context: Context, *, motion: bool, beside: Sequence[Path] = ()) -> list[Part]:
     """Every source, but for the files in `beside`."""
     found, result = Search(context, motion, beside).through(sources), list[Part]()
+    spellings = _Spellings()
     for each in found:
         scans = Scans.join([batch() for batch in each.batches])
         each.batches.clear()  # to free their memory
+        spellings.count(scans)
         result.append(Part(each.name, _settled(scans, context, first=not result), each.recording))
-    return result
+    return [replace(part, scans=spellings.usual(part.scans)) for part in result]
 
 
 def unique(names: list[str], qualifiers: Sequence[str]) -> list[str]:
@@ -116,6 +122,33 @@ def joined(found: list[Part]) -> Scans:
         return scans
     origins = [part.name for part in found for _ in range(len(part.scans))]
     return replace(scans, scan_id=np.array(unique(scans.scan_id.tolist(), origins), object))
+
+
+class _Spellings:
+    """Names that differ only in case are one, and are written as most scans write them."""
+
+    def __init__(self) -> None:
+        self._counts = {field: Counter[str]() for field in CASELESS}
+
+    def count(self, scans: Scans) -> None:
+        for field, counts in self._counts.items():
+            counts.update(getattr(scans, field).tolist())
+
+    @cached_property
+    def _unusual(self) -> dict[str, dict[str, str]]:
+        found = {}
+        for field, counts in self._counts.items():
+            usual = {name.lower(): name for name, _ in reversed(counts.most_common())}
+            found[field] = {name: usual[name.lower()] for name in counts if usual[name.lower()] != name}
+        return found
+
+    def usual(self, scans: Scans) -> Scans:
+        changed: dict[str, Any] = {
+            field: np.array([names.get(name, name) for name in getattr(scans, field).tolist()], object)
+            for field, names in self._unusual.items()
+            if names
+        }
+        return replace(scans, **changed)
 
 
 def _settled(scans: Scans, context: Context, first: bool) -> Scans:

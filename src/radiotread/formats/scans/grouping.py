@@ -13,11 +13,12 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.formats.cleaning import coded, window_end_ms
 from radiotread.formats.tables import labels
 from radiotread.formats.tables.cells import strings
-from radiotread.formats.tables.columns import key
+from radiotread.formats.tables.columns import advice, key
 from radiotread.formats.tables.table import Table
 from radiotread.formats.tables.times import times_ms
 
 PER_SCAN = ("scan_id", "date", "time_ms", "device", "walk_id", *labels.ROLES, "room", "building")
+CASELESS = ("device", "room", "building")  # names that people type
 _COORDINATES = ("x_m", "y_m", "z_m", "lat", "lon")
 _LONGEST_SCAN_MS = 60_000
 _UNFINISHED = 1 / 32  # of a block's runs: a scan with a row this near the end may have more in the next block
@@ -65,7 +66,10 @@ class Runs:
         meant = {role: _meant(runs, role) for role in (*labels.ROLES, "room") if role in runs}
         figures = [role for role in meant if role in _COORDINATES]
         known = [(pl.col(role).drop_nans() if role in figures else pl.col(role)).drop_nulls() for role in meant]
-        cells = runs.cells.with_columns(**meant, scan=self.scan, time=pl.Series(self.time_ms, nan_to_null=True))
+        spelt = {"written": _meant(runs, "room", exactly=True)} if "room" in runs else {}
+        cells = runs.cells.with_columns(
+            **meant, **spelt, scan=self.scan, time=pl.Series(self.time_ms, nan_to_null=True)
+        )
         merged = cells.group_by("scan").agg(
             pl.exclude("time", *figures).drop_nulls().first(),
             # A cell that is no number stays NaN, to be counted, unless another run has the number.
@@ -74,11 +78,12 @@ class Runs:
             span_ms=pl.col("time").max() - pl.col("time").min(),
             places=pl.max_horizontal(pl.lit(1), *(values.n_unique() for values in known)),
         )
-        merged = merged.sort("scan")
+        merged = merged.sort("scan").with_columns(**({"room": pl.col("written")} if spelt else {}))
         torn = merged.filter((pl.col("places") > 1) | (pl.col("span_ms") > _LONGEST_SCAN_MS))
         if "scan_id" in runs and len(torn):
             raise RadiotreadError(
-                f"scan {torn['scan_id'][0]!r} is at more than one place, room or time: give each scan an id of its own"
+                f"scan {torn['scan_id'][0]!r} is at more than one place, room or time: give each scan an id of its own, "
+                f"or {advice('scan_id=')} to do without ids"
             )
         return replace(runs, cells=merged), merged["time"].to_numpy()
 
@@ -93,8 +98,7 @@ def run_starts(table: Table) -> Ints:
 
 def finished_runs(table: Table, starts: Ints) -> int:
     """How many of a block's first runs share no scan with the runs after them, or with those near its end."""
-    unheeded = replace(table.context.fresh(), notes=[])
-    scan = Runs.of(replace(table, context=unheeded), starts).scan
+    scan = Runs.of(replace(table, context=table.context.unheeded()), starts).scan
     clean = np.maximum.accumulate(scan)[:-1] < np.minimum.accumulate(scan[::-1])[::-1][1:]
     return int(np.flatnonzero(clean[: int(len(scan) * (1 - _UNFINISHED))]).max(initial=-1)) + 1
 
@@ -103,7 +107,9 @@ def is_bluetooth(radio: pl.Series) -> Bools:
     code, names = coded(radio)
     kinds = [re.fullmatch(r"(ble|bt|bluetooth.*|i?beacon|eddystone)|wifi|wlan|", key(name)) for name in names]
     if None in kinds:
-        raise RadiotreadError(f"the radio {names[kinds.index(None)]!r} is unknown: write wifi or ble")
+        raise RadiotreadError(
+            f"the radio {names[kinds.index(None)]!r} is unknown: write wifi or ble, or {advice('radio=')}"
+        )
     return np.array([bool(kind and kind[1]) for kind in kinds], bool)[code]
 
 
@@ -126,7 +132,7 @@ def _split_at_repeats(starts: Ints, table: Table) -> Ints:
             seen.clear()
         seen.add(code)
     if len(begins) > len(starts) and not any(role in table for role in (*labels.ROLES, "room")):
-        raise RadiotreadError("nothing tells the scans apart: name a scan_id or time_ms with the columns option")
+        raise RadiotreadError(f"nothing tells the scans apart: {advice('scan_id')}, or else {advice('time_ms')}")
     return np.array(sorted(begins), int)
 
 
@@ -147,12 +153,13 @@ def _keys(runs: Table, roles: list[str], **more: Any) -> pl.DataFrame:
     return pl.DataFrame({role: _meant(runs, role) for role in roles if role in runs} | more)
 
 
-def _meant(runs: Table, role: str) -> pl.Series:
+def _meant(runs: Table, role: str, exactly: bool = False) -> pl.Series:
     """What cells mean, however they are spelt: null if blank, and NaN for a coordinate that is no number."""
     if role in _COORDINATES:
         return pl.Series(runs.numbers(role), dtype=pl.Float64).set(pl.Series(~runs.filled(role)), None)
     text = strings(runs.cells[role]).str.strip_chars()
-    return text.set(text == "", None)
+    text = text.set(text == "", None)
+    return text.str.to_lowercase() if role in CASELESS and not exactly else text
 
 
 def _numbered(keys: pl.DataFrame) -> Ints:

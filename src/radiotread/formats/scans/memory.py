@@ -12,7 +12,8 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.formats.cleaning import Heard, cleaned, coded, note_opt_outs, without_opt_outs
 from radiotread.formats.context import Context, Options
-from radiotread.formats.scans.scan_tables import described, matrix_scans
+from radiotread.formats.scans.described import described
+from radiotread.formats.scans.wide import matrix_scans
 from radiotread.formats.tables.cells import as_number, as_text
 from radiotread.formats.tables.table import Table
 from radiotread.formats.tables.times import times_ms
@@ -96,6 +97,18 @@ def record_scans(records: Sequence[Mapping[str, Any]], context: Context) -> Scan
     table = _table(fields, len(records), context)
     readings = Heard(scan_of.astype(int), *coded(emitters), rss_dbm, age_ms, bluetooth.astype(bool))
     return cleaned(readings, len(records), context, **described(table, times_ms(table)))
+
+
+def is_record(record: Mapping[str, Any]) -> bool:
+    """Whether it is a scan just as `from_records` takes them."""
+    heard = [record[radio] for radio in _RADIOS if radio in record]
+    readings = [reading for radio in heard if isinstance(radio, Mapping) for reading in radio.values()]
+    return (
+        bool(heard)
+        and record.keys() <= {*_FIELDS, *_RADIOS}
+        and all(isinstance(radio, Mapping | None) for radio in heard)
+        and all("rss_dbm" in reading for reading in readings if isinstance(reading, dict))
+    )
 
 
 def numbered_emitters(count: int) -> list[str]:

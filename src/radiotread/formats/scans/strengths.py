@@ -9,6 +9,7 @@ from radiotread.core.arrays import Bools, Floats
 from radiotread.core.errors import RadiotreadError
 from radiotread.formats.context import Context, RssUnit
 
+NOT_DBM = "set rss_unit to negated if 60 means -60 dBm; percentages need percent if from Windows, or nmcli"
 _SAMPLE = 200_000
 
 
@@ -41,10 +42,7 @@ def in_dbm(values: Floats, context: Context) -> tuple[Floats, Bools]:
     sample = values[:: 1 if len(values) < _SAMPLE else 7 if len(values) < 50 * _SAMPLE else 101]
     sample = sample[np.isfinite(sample) & ~np.isin(sample, [*marks, 127, np.nan if told is None else told])]
     if unit is None and (sample > -5).sum() * 2 > len(sample):
-        raise RadiotreadError(
-            f"signal strengths such as {np.median(sample):g} are not dBm: "
-            "set rss_unit to negated if 60 means -60 dBm, or else to percent (from Windows) or nmcli"
-        )
+        raise RadiotreadError(f"signal strengths such as {np.median(sample):g} are not dBm: {NOT_DBM}")
     if told is not None:
         marks.append(told)
     elif not share and len(dbm := -np.abs(sample[np.abs(sample) < 1000])):
@@ -67,6 +65,6 @@ def _floor(dbm: Floats) -> list[float]:
     if lowest <= -90 and count >= max(20, 0.25 * len(dbm)):
         raise RadiotreadError(
             f"{count / len(dbm):.0%} of signal strengths are {lowest:g}: set not_heard to {lowest:g} "
-            "if that marks an emitter that was not heard, or else to 0 if it is a reading"
+            "if that marks an emitter that was not heard, or set not_heard to 0 if it is a reading"
         )
     return []

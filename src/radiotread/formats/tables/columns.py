@@ -12,7 +12,9 @@ TITLE_LINES = 50  # how far down a header is looked for
 # Each role's other names, as `key` spells them. Where a table has several, the earliest wins.
 _NAMES = {
     "scan_id": "scan scanno scannumber fingerprintid sampleid sample measurementid",
-    "emitter": "bssid mac macaddress macaddr emitterid apid ap accesspoint beaconid beacon bleid address anchor",
+    "emitter": "bssid mac macaddress macaddr emitterid apid ap accesspoint beaconid beacon bleid address",
+    "receiver": "receiverid receivermac gateway gatewayid gatewaymac gw scanner scannerid node nodeid reader readerid "
+    "sensorid anchor anchorid",
     "rss_dbm": "rss rssi rssidbm dbm signal signaldbm signalstrength signallevel strength rsspercent signalpercent",
     "ssid": "essid",
     "radio": "technology",
@@ -64,9 +66,14 @@ def is_known(header: str, chosen: Mapping[str, str]) -> bool:
 
 
 def roles(headers: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
-    """The column that has each role. Choosing "" for a role leaves it without one."""
+    """The column that has each role. Choosing "" for a role leaves it without one.
+
+    A choice does not bind a table that lacks the header, since files that are read together may differ.
+    """
     ranked: dict[str, list[tuple[int, int]]] = {}
     wanted = {_chosen_role(role): key(header) for role, header in chosen.items()}
+    if wanted:
+        wanted = {role: name for role, name in wanted.items() if not name or name in map(key, headers)}
     for column, header in enumerate(headers):
         if picked := [role for role, name in wanted.items() if name and name == key(header)]:
             ranked.setdefault(picked[0], []).append((0, column))

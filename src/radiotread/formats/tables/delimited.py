@@ -32,6 +32,7 @@ _DECIMAL_COMMA = {
 _QUOTED_DECIMAL_COMMA = rb'"-?\d[\d.]*,(\d\d?|\d{4,})"'
 # A negative number, which no header has.
 _READING = re.compile(r'(^|[:,;\t|])[ "]*([-\u2212]\d+(\.\d+)?|\(\d+(\.\d+)?\))[ "]*($|[,;\t|])')
+_NUMBERS = re.compile(r'(?!(\d{12}\b\W*)+$)[-+.,;|"\seE]*\d[-+.,;|"\seE\d]*')  # but for addresses
 _REMARK = r"(?i)^(#[^\t]*(\t[^\t\d]*)*|```\s*|(total|sum)\t.*|([(\[]?(dbm?|ms?|s|deg|°|m/s|-)[)\]]?|\s)+)$"
 
 
@@ -158,7 +159,7 @@ def _header(text: bytes, context: Context) -> tuple[int, str, list[str]]:
     best: tuple[tuple[int, int], int, str, list[str]] = ((-1, 0), 0, ",", [])
     for number, raw in enumerate(islice(io.BytesIO(text), columns.TITLE_LINES)):
         line = raw.decode(errors="replace").strip("\r\n").replace("\r", " ")
-        if _READING.search(line):
+        if _READING.search(line) or _NUMBERS.fullmatch(line):
             continue
         for separator in _SEPARATORS:
             if separator == " " and (best[0][0] > 1 or re.search("[,;\t|]", line)):

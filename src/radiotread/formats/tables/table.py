@@ -78,6 +78,10 @@ class Table:
         headers = {names.get(name, name): header for name, header in self.headers.items()}
         return replace(self, cells=self.cells.rename(names), headers=headers)
 
+    def without(self, *names: str) -> Self:
+        headers = {name: header for name, header in self.headers.items() if name not in names}
+        return replace(self, cells=self.cells.drop(names, strict=False), headers=headers)
+
     def numbers(self, name: str) -> Floats:
         """NaN where a cell holds no number."""
         return numbers(self.cells[name], self.headers[name], self.decimal_comma, self.context)

@@ -14,7 +14,7 @@ from radiotread.formats.context import Context
 from radiotread.formats.tables.cells import BLANKS, strings
 from radiotread.formats.tables.table import Table
 
-_MS_PER = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+MS_PER = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 _UNIX_MS = (9.4e11, 4.2e12)  # the years 2000 to 2100: narrow enough that a time's size tells its unit
 _UNIT_IN_HEADER = {"ms": r"ms\W*$", "us": r"[uµ]s\W*$", "ns": r"ns\W*$", "s": r"[\W_]s\W*$|sec"}
 _EXCEL_DAYS_TO_1970 = 25_569
@@ -48,7 +48,7 @@ def times_ms(table: Table) -> Floats:
 def _unix_ms(values: Floats) -> Floats:
     """Unix times in any unit, as milliseconds. NaN for a number that is no such time."""
     result = np.full(len(values), np.nan)
-    for scale in _MS_PER.values():
+    for scale in MS_PER.values():
         fits = (values >= _UNIX_MS[0] / scale) & (values < _UNIX_MS[1] / scale)
         result[fits] = _scaled(values[fits], scale)
     return result
@@ -67,16 +67,16 @@ def _scaled(values: Floats, scale: float) -> Floats:
 def _counted(values: Floats, header: str, context: Context) -> Floats:
     values = np.where(np.abs(values) < 1e20, values, np.nan)
     if unit := context.options.get("time_format"):
-        if unit not in (*_MS_PER, "excel"):
+        if unit not in (*MS_PER, "excel"):
             raise RadiotreadError(f"time_format is {unit!r}: use s, ms, us, ns, excel or a pattern such as %d/%m/%Y")
         _note(context, f"in {unit}, as told")
-        return np.round((values - _EXCEL_DAYS_TO_1970) * 864e5) if unit == "excel" else _scaled(values, _MS_PER[unit])
+        return np.round((values - _EXCEL_DAYS_TO_1970) * 864e5) if unit == "excel" else _scaled(values, MS_PER[unit])
     unit = next((unit for unit, pattern in _UNIT_IN_HEADER.items() if re.search(pattern, header.lower())), None)
     unix, stated = _unix_ms(values), np.isfinite(values) & (values != 0)
     if stated.any() and np.isfinite(unix[stated]).all():
         if unit == "ms" and values[stated].max() < _UNIX_MS[0]:
             raise RadiotreadError(f"column {header!r} seems to hold Unix seconds: set time_format to s, or else to ms")
-        units = [name for name, scale in _MS_PER.items() if np.isclose(values * scale, unix).any()]
+        units = [name for name, scale in MS_PER.items() if np.isclose(values * scale, unix).any()]
         _note(context, f"Unix time in {' and '.join(units)}, told by its size")
         return unix
     if unit is None and stated.any():
@@ -85,7 +85,7 @@ def _counted(values: Floats, header: str, context: Context) -> Floats:
             f"the unit of {example:.15g} in column {header!r} is unknown: set time_format to s, ms, us, ns or excel"
         )
     _note(context, f"in {unit or 'ms'}, on the recording's own clock")
-    return _scaled(values, _MS_PER[unit or "ms"])
+    return _scaled(values, MS_PER[unit or "ms"])
 
 
 def _dated(written: list[str], header: str, context: Context) -> dict[str, float]:

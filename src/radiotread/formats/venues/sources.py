@@ -18,7 +18,7 @@ from radiotread.formats.venues.geojson import read_competition_floor, read_imdf,
 from radiotread.formats.venues.pieces import merged
 
 _COMPETITION = ("floor_info.json", "geojson_map.json")
-_ANCHOR_NAMES = ("id", "name", "anchorid", "anchorname", "uuid")  # too common to mean an emitter in other tables
+_ANCHOR_NAMES = ("id", "name", "anchorname", "uuid")  # too common to mean an emitter in other tables
 _IMDF = ("level.geojson", "unit.geojson")
 
 

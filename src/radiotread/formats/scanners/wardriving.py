@@ -1,0 +1,120 @@
+"""The logs of WiGLE, Kismet and airodump-ng. They hear people's own devices too, which are left out."""
+
+import re
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from radiotread.core import limits
+from radiotread.core.arrays import Floats, Ints, codes, firsts
+from radiotread.core.errors import RadiotreadError
+from radiotread.core.scans import Scans
+from radiotread.formats.cleaning import cleaned
+from radiotread.formats.context import Context, Unrecognised
+from radiotread.formats.recordings.assembly import DAMAGED
+from radiotread.formats.scanners.listings import ADDRESS
+from radiotread.formats.scans.described import described
+from radiotread.formats.scans.reading_rows import heard_in
+from radiotread.formats.tables.delimited import delimited
+from radiotread.formats.tables.table import Table
+from radiotread.formats.tables.times import times_ms
+
+WIGLE = re.compile(rb'(?im)\A\W*WigleWifi-|^"?MAC"?[,;\t]"?SSID"?[,;\t]"?AuthMode"?[,;\t]"?FirstSeen')
+AIRODUMP = re.compile(rb"(?im)^(LocalTime\W+GPSTime\W+ESSID\W+BSSID|BSSID\W+First time seen)\W")
+SQLITE = b"SQLite format 3\0"
+_CLIENT = "reading of a client, and not of an access point"
+_WIGLE_COLUMNS = {"time_ms": "FirstSeen", "lat": "CurrentLatitude", "lon": "CurrentLongitude"}
+_RADIOS = {"WIFI": "wifi", "BT": "ble", "BLE": "ble"}
+_NO_POWER = "-1"
+# airodump-ng quotes no name, so a line's other fields are told by their shapes.
+_FRAME = (
+    rf"^(?<time_ms>[^,]*),[^,]*,(?<ssid>.*), *(?<emitter>{ADDRESS}) *,(?<rss_dbm>[^,]*),[^,]*"
+    r",(?<lat>[^,]*),(?<lon>[^,]*),[^,]*,[^,]*, *(?<type>AP|Client)[\s,]*$"
+)
+_SUMMARY = rf"^(?<emitter>{ADDRESS}) *(?:,[^,]*){{7}},(?<rss_dbm>[^,]*)(?:,[^,]*){{4}},(?<ssid>.*),[^,]*$"
+
+
+def read_wigle(text: bytes, context: Context) -> Scans:
+    context.note("format", "WiGLE CSV")
+    context.warn(
+        "A WiGLE file makes a poor survey: it has a network again only when that gets louder or the phone has moved "
+        "far, and its positions are the phone's own fixes"
+    )
+    own = replace(context.plain(), columns=_WIGLE_COLUMNS)
+    own.options["time_format"] = context.options.get("time_format")
+    table = delimited(text, own)
+    table.require("emitter", "rss_dbm", *_WIGLE_COLUMNS, nameable=False)
+    # Kismet leaves two cells out of its Wi-Fi rows, so the type is the last that a row has.
+    last = pl.coalesce(pl.col(name).cast(pl.String).str.strip_chars().replace("", None) for name in table.others[::-1])
+    kind = last.str.to_uppercase().replace_strict(_RADIOS, default=None) if table.headed("type") else pl.lit("wifi")
+    cells = table.cells.with_columns(radio=kind).drop_nulls("radio")
+    context.skip("reading of a cell tower, or of another radio", len(table) - len(cells))
+    table = replace(table, cells=cells, headers=table.headers | {"radio": "Type"})
+    model = found[1].decode().strip() if (found := re.match(rb"[^\n]*\bmodel=([^,;\t\r\n\"]*)", text)) else ""
+    if model == "Kismet":  # whose time is when the network was first heard
+        scans = _averaged(table, codes(table.numbers("lat"), table.numbers("lon")), np.full(len(table), np.nan))
+    else:
+        scans = _by_the_second(table)
+    return replace(scans, device=np.full(len(scans), model, object))
+
+
+def read_airodump(text: bytes, context: Context) -> Scans:
+    header = AIRODUMP.search(text)
+    assert header
+    body, _, clients = text[header.start() :].partition(b"\nStation MAC")
+    summary = header[1].upper().startswith(b"BSSID")
+    context.note(
+        "format", "airodump-ng " + ("summary: one scan of averages" if summary else "log: local times, as UTC")
+    )
+    lines = pl.Series(body.decode().split("\n")[1:], dtype=pl.String).str.strip_chars()
+    lines = lines.filter(lines.str.contains(r"\d"))
+    rows = lines.str.extract_groups(_SUMMARY if summary else _FRAME).struct.unnest().drop_nulls("emitter")
+    if len(lines) and not len(rows):
+        raise RadiotreadError("its lines are not as airodump-ng writes them: use the file as it was written")
+    context.skip(DAMAGED, len(lines) - len(rows))
+    points = rows if summary else rows.filter(pl.col("type") == "AP").drop("type")
+    context.skip(_CLIENT, len(rows) - len(points) + len(re.findall(rf"\n{ADDRESS}".encode(), clients)))
+    points = points.with_columns(pl.col("rss_dbm").str.strip_chars().replace(_NO_POWER, "0"))
+    table = Table.of(points, context.plain())
+    return _averaged(table, np.zeros(len(table), int), times_ms(table)) if summary else _by_the_second(table)
+
+
+def read_kismet(data: bytes, context: Context) -> Scans:
+    context.note("format", "Kismet log: the frames of access points")
+    frames = """
+        SELECT sourcemac, signal, ts_sec, lat, lon, datasource,
+            sourcemac IN (SELECT devmac FROM devices WHERE type = 'Wi-Fi AP')
+        FROM packets WHERE phyname = 'IEEE802.11' LIMIT ?"""
+    names = ("emitter", "rss_dbm", "time_s", "lat", "lon", "device", "access_point")
+    most = limits.cells() // 10 // len(names)
+    try:
+        with closing(sqlite3.connect(":memory:")) as log:
+            log.deserialize(data)
+            tables = {name for (name,) in log.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+            if not tables >= {"packets", "devices"}:
+                raise Unrecognised("this SQLite file is not a Kismet log")
+            rows = [dict(zip(names, row, strict=True)) for row in log.execute(frames, [most + 1])]
+    except sqlite3.Error as error:
+        raise Unrecognised(f"this SQLite file is damaged, or is not a Kismet log ({error})") from None
+    limits.check(len(rows), most, "frames")
+    points = [row for row in rows if row.pop("access_point")]
+    context.skip(_CLIENT, len(rows) - len(points))
+    if not points:
+        raise Unrecognised("this Kismet log holds no frame of an access point")
+    own = replace(context.plain(), columns={"time_ms": "time_s"}, options={"time_format": "s"})
+    return _by_the_second(Table.of_rows(points, own))
+
+
+def _by_the_second(table: Table) -> Scans:
+    """These tools stamp whole seconds. Each radio has scans of its own."""
+    time_ms = times_ms(table)
+    return _averaged(table, codes(time_ms, table.texts("device"), table.texts("radio")), time_ms)
+
+
+def _averaged(table: Table, scan: Ints, time_ms: Floats) -> Scans:
+    first = firsts(scan)
+    heard = heard_in(table, scan, packet=np.ones(len(table), bool))
+    return cleaned(heard, len(first), table.context, **described(table[first], time_ms[first]))
