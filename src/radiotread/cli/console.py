@@ -9,6 +9,8 @@ from pathlib import Path
 
 from radiotread.reports.tables import Table, remarks
 
+_READERS = "radiotread.formats"
+
 
 def printable(text: str) -> str:
     """One line, with control characters spelt out."""
@@ -79,13 +81,35 @@ def progress(first_stage: str) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def readers_warnings(reworded: Callable[[str], str]) -> Iterator[None]:
+    """Say each once, however many times its file is read."""
+    log, handler = logging.getLogger(_READERS), _Warnings(reworded)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+class _Warnings(logging.Handler):
+    def __init__(self, reworded: Callable[[str], str]) -> None:
+        super().__init__()
+        self.reworded, self.said = reworded, set[str]()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := record.getMessage()) not in self.said:
+            self.said.add(text)
+            say(f"Note: {self.reworded(text)}")
+
+
 class _Stages(logging.Handler):
     def __init__(self, show: Callable[[str], None]) -> None:
         super().__init__()
         self.show, self.stage = show, ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.getMessage() != self.stage:
+        if record.name != _READERS and record.getMessage() != self.stage:
             self.stage = record.getMessage()
             self.show(self.stage)
 

@@ -20,7 +20,7 @@ class Options(TypedDict, total=False):
 
     rss_unit: RssUnit | None
     not_heard: float | None  # the value written for an emitter that was not heard
-    time_format: str | None  # s, ms, us, ns, excel, or a pattern such as %d/%m/%Y %H:%M
+    time_format: str | None  # s, ms, us, ns, excel, day-first, month-first, or a pattern such as %d/%m/%Y %H:%M
     floor_height_m: float | None  # turns a column of heights into floors
     floor_names: Mapping[str, int] | None  # the number of each floor whose name does not tell it
     encoding: str | None  # of text, as Python names it
@@ -45,6 +45,7 @@ class Context:
     warnings: set[str] = field(default_factory=set)
     floors: dict[int, tuple[str, str]] = field(default_factory=dict)  # the first way in which each was named
     choices: dict[str, object] = field(default_factory=dict)
+    explaining: bool = False  # warnings are then among the notes
     scans_before: int = 0  # in earlier batches of the same file
 
     def fresh(self) -> Self:
@@ -56,14 +57,21 @@ class Context:
 
     def warn(self, text: str) -> None:
         """What the caller should know even without asking how the input was read. It is logged once."""
-        if text not in self.warnings:
-            self.warnings.add(text)
-            logging.getLogger("radiotread").warning(text)
+        if text not in self.warnings and not self.explaining:
+            logging.getLogger("radiotread.formats").warning(text)
+        self.warnings.add(text)
 
     def plain(self) -> Self:
         """For a format whose headers and units are fixed, whatever the caller's tables use."""
         kept = Options(encoding=self.options.get("encoding"), floor_names=self.options.get("floor_names"))
         return replace(self, columns={}, options=kept, notes=[], seen=set())
+
+    def of_places(self) -> Self:
+        """For one more table, of anchors or waypoints. It keeps its positions though the scans' are to be ignored."""
+        placeless = self.columns.get("x_m") == self.columns.get("lat") == ""
+        return replace(
+            self.fresh(), columns={role: name for role, name in self.columns.items() if name or not placeless}
+        )
 
     def unheeded(self) -> Self:
         """For a trial reading, of which nothing is noted or counted."""

@@ -31,7 +31,10 @@ def write_tables(tables: Iterable[pl.DataFrame], path: PathName) -> None:
     first = next(rest := iter(tables))
     check_format(path, georeferenced="lat" in first.columns)
     with replacing(path) as file:
-        _WRITERS[Path(path).suffix.lower()](chain([first], rest), file)
+        try:
+            _WRITERS[Path(path).suffix.lower()](chain([first], rest), file)
+        except pl.exceptions.PolarsError as error:  # as which it reports a full disk
+            raise OSError(str(error).strip().partition("\n")[0]) from None
 
 
 def check_format(path: PathName, *, georeferenced: bool) -> None:

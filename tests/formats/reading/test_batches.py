@@ -148,7 +148,7 @@ def test_limits_apply_to_what_is_held_at_once(saved, too_large, monkeypatch):
 def test_a_folder_gives_the_same_ids_and_counts(saved, tmp_path, everything, monkeypatch):
     saved(PLAIN, "a.csv")
     saved("mac,x,y\na,0,0\n", "anchors.csv")
-    saved(parquet(PLAIN), "b.parquet")
+    saved(parquet(PLAIN.replace("ap", "other")), "b.parquet")
     saved("scan_id,mac,rssi,ssid\ns7,ap1,-50,a_nomap\nown,ap2,-50,\n", "c.csv")
     whole = everything(read(tmp_path))
     assert (whole["scan_id"][-2:], len(whole["skipped"])) == (["c:s7", "own"], 2)

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
 from radiotread.formats import explain, read
 
@@ -60,3 +61,29 @@ def test_reading_a_table_imports_nothing_heavy(saved):
     code = f"import sys, radiotread.formats as f; f.read({str(saved(TABLE))!r}); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "polars" in modules and not {"scipy", "sklearn", "shapely", "pandas", "pyarrow"} & set(modules)
+
+
+@pytest.mark.parametrize("first", ["scan_id", "time_ms"])
+def test_a_name_in_another_case_is_the_same_name(first, saved, summary):
+    clean = f"{first},device,room,mac,rssi\n" + "".join(f"{i // 2}000,Pixel,Hall,a{i % 2},-50\n" for i in range(6))
+    for odd in clean.replace("Pixel,Hall,a1", "PIXEL,hall,a1", 1), clean.replace("Pixel,Hall", "pixel,HALL", 1):
+        assert summary(read(saved(odd, "odd.csv"))) == summary(read(saved(clean)))
+
+
+def test_an_address_is_one_emitter_however_it_is_spelt(saved):
+    spellings = ["0a:0b:cc:00:00:01:", "a:b:cc:0:0:1", r"0A\:0B\:CC\:00\:00\:01", "0a_0b_cc_00_00_01", "0A0BCC000001"]
+    table = "scan,mac,rssi\n" + "".join(f"{i},{name},-50\n" for i, name in enumerate(spellings))
+    assert read(saved(table)).emitters.tolist() == ["0a:0b:cc:00:00:01"]
+
+
+def test_rooms_from_the_names_of_folders(saved, tmp_path):
+    saved("ap1,ap2\n-50,-60\n", "hall/1.csv")
+    saved("ap1,ap2,room\n-55,-60,\n-70,-60,pantry\n", "kitchen/1.csv")
+    assert read(tmp_path, room_from="folder").room.tolist() == ["hall", "kitchen", "pantry"]
+
+
+def test_limits_can_be_lowered_for_one_read(saved, tmp_path):
+    saved(TABLE)
+    with limits.lowered(unpacked_bytes=10, cells=5), pytest.raises(RadiotreadError, match="limit of 5 cells"):
+        read(tmp_path)
+    assert len(read(tmp_path)) == 2

@@ -31,6 +31,20 @@ def test_companions_are_shared_out_by_walk(saved, tmp_path):
     assert v.scans.skipped == {"scan without a time": 1, "waypoint or motion of another walk": 1}
 
 
+def test_phones_that_share_a_walk_id_each_have_their_own_motion(saved):
+    table = saved(
+        "walk_id,device,time_ms,ap1\nw,Ann,1000,-50\nw,Bo,1000,-60\nw,Ann,3000,-55\nv,,1000,-70\nv,Cy,2000,-71\n"
+    )
+    motion = "walk_id,device,time_ms,speed,heading\nw,ann,0,1,90\nw,Bo,0,2,90\n"
+    waypoints = saved("walk_id,time_ms,x,y\nw,0,0,0\nw,4000,4,0\n", "waypoints.csv")
+    ann, bo, cy = read_walks(table, motion=saved(motion, "motion.csv"), waypoints=waypoints)
+    assert [(walk.walk_id, len(walk.scans)) for walk in (ann, bo, cy)] == [("Ann:w", 2), ("Bo:w", 1), ("v", 2)]
+    assert [walk.motion.velocity.values[:, 0].tolist() for walk in (ann, bo)] == [[1], [2]]
+    assert (ann.scans.xy[:, 0].tolist(), bo.scans.xy[:, 0].tolist()) == ([1, 3], [1])
+    with pytest.raises(RadiotreadError, match="add a device column"):
+        read_walks(table, motion=saved("walk_id,time_ms,speed,heading\nw,0,1,90\n", "motion.csv"))
+
+
 def test_raw_sensors_may_have_rates_of_their_own(saved):
     imu = saved("time_ms,ax,ay,az,gx,gy,gz\n20,0,0,9.8,,,\n0,0,1,9.7,0,0,0.5\n", "imu.csv")
     motion = read_walks(saved(ONE), motion=imu)[0].motion

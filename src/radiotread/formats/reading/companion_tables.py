@@ -27,7 +27,7 @@ class Companion:
     """A file or a frame, and how to `attach` some of its rows to a recording."""
 
     def __init__(self, source: Source, attach: Callable[[Recording, Table], Walk], context: Context) -> None:
-        is_file, own = isinstance(source, files.PATH_TYPES), context.fresh()
+        is_file, own = isinstance(source, files.PATH_TYPES), context.of_places()
         self._name, self._attach = source if is_file else "frame", attach
         with naming(self._name):
             self._table = parsed_table(files.contents(Path(source)), own) if is_file else Table.of(source, own)
@@ -126,7 +126,8 @@ def with_motion(recording: Recording, table: Table) -> Walk:
         told = "deg" in key(header) or "°" in header or key(header) in map(key, table.context.columns.values())
         if not told and 0 < np.abs(heading).max() <= 2 * np.pi:
             raise RadiotreadError(
-                f"{header!r} may be in radians: if so {advice(f'heading_rad={header}')}, and if not {advice(f'heading_deg={header}')}"
+                f"{header!r} may be in radians: if so {advice(f'heading_rad={header}')}, "
+                f"and if not {advice(f'heading_deg={header}')}"
             )
         velocity = Series(velocity.time_ms, np.column_stack([velocity.values[:, 0], np.radians(heading)]))
     found = Motion(acceleration, gyroscope, magnetic, quaternions(sensor("qx", "qy", "qz", "qw")), pressure, velocity)

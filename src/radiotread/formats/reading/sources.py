@@ -74,7 +74,7 @@ def explain(
     *sources: Source, columns: Mapping[str, str] | None = None, **options: Unpack[Options]
 ) -> list[tuple[str, str]]:
     """How `read` understands some sources, as topics and texts. What several files share is said once."""
-    context = Context(columns or {}, options)
+    context = Context(columns or {}, options, explaining=True)
     found = parts(sources, context, motion=True)
     scans = joined(found)
     notes = [(topic, text + f" ({n} files)" * (n > 1)) for (topic, text), n in Counter(context.notes).items()]
@@ -83,7 +83,8 @@ def explain(
         named
     )
     counts = f"{len(scans):,} scans, {labelled}, and {len(scans.emitters):,} emitters"
-    return [*notes, ("read", counts), *(("skipped", f"{count:,} x {why}") for why, count in scans.skipped.items())]
+    skipped = [("skipped", f"{count:,} x {why}") for why, count in scans.skipped.items()]
+    return [*notes, ("read", counts), *skipped, *(("warning", text) for text in sorted(context.warnings))]
 
 
 def parts(sources: Sequence[Source], context: Context, *, motion: bool, beside: Sequence[Path] = ()) -> list[Part]:

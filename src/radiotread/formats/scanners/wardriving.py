@@ -109,9 +109,9 @@ def read_kismet(data: bytes, context: Context) -> Scans:
 
 
 def _by_the_second(table: Table) -> Scans:
-    """These tools stamp whole seconds. Each radio has scans of its own."""
+    """These tools stamp whole seconds."""
     time_ms = times_ms(table)
-    return _averaged(table, codes(time_ms, table.texts("device"), table.texts("radio")), time_ms)
+    return _averaged(table, codes(time_ms, table.texts("device")), time_ms)
 
 
 def _averaged(table: Table, scan: Ints, time_ms: Floats) -> Scans:

@@ -113,7 +113,8 @@ def _is_fixed(table: Table) -> bool:
             return False
         raise RadiotreadError(
             f"each {table.headers['receiver']!r} has one position. If that is a fixed receiver's own, "
-            f"{advice('x_m=', 'y_m=', 'lat=', 'lon=')}; if it is a label, {advice('device=' + table.headers['receiver'])}"
+            f"{advice('x_m=', 'y_m=', 'lat=', 'lon=')}; "
+            f"if it is a label, {advice('device=' + table.headers['receiver'])}"
         )
     several_heard = rows.select((pl.col("emitter").n_unique().over("receiver", "moment") > 1).any()).item()
     return not several_heard or spread("emitter", "moment") <= spread("receiver", "moment") + 1e-9
@@ -142,4 +143,5 @@ def _rounds(stay: Ints, receiver: Ints) -> Ints:
             if not seen or code in seen:
                 begins[row], seen = True, set()
             seen.add(code)
-    return np.cumsum(begins) - 1
+    scan: Ints = np.cumsum(begins) - 1
+    return scan

@@ -82,8 +82,8 @@ class Runs:
         torn = merged.filter((pl.col("places") > 1) | (pl.col("span_ms") > _LONGEST_SCAN_MS))
         if "scan_id" in runs and len(torn):
             raise RadiotreadError(
-                f"scan {torn['scan_id'][0]!r} is at more than one place, room or time: give each scan an id of its own, "
-                f"or {advice('scan_id=')} to do without ids"
+                f"scan {torn['scan_id'][0]!r} is at more than one place, room or time: "
+                f"give each scan an id of its own, or {advice('scan_id=')} to do without ids"
             )
         return replace(runs, cells=merged), merged["time"].to_numpy()
 

@@ -61,11 +61,8 @@ def read_matrix(text: bytes, path: Path, context: Context) -> Scans:
 
 
 def _companion(text: bytes, roles: tuple[str, ...], emitters: int, context: Context) -> pl.DataFrame:
-    if (
-        roles == ("timestamp",)
-        and SIGNATURE.match(text)
-        and len((times := _headerless(text, None, context)).headers) == emitters > 2
-    ):
+    if roles == ("timestamp",) and SIGNATURE.match(text) and _width(text, _separator(text)) >= emitters > 2:
+        times = _headerless(text, tuple(f"time of {column}" for column in range(emitters)), context)
         matrix = np.column_stack([times.numbers(name) for name in times.headers])
         return pl.DataFrame({"time_ms": _scan_times_ms(matrix, context)}, nan_to_null=True)
     table = _headerless(text, roles, context)
@@ -90,14 +87,25 @@ def _scan_times_ms(times: Floats, context: Context) -> Floats:
     return time_ms
 
 
+def _first_line(text: bytes) -> bytes:
+    return text.lstrip().partition(b"\n")[0].rstrip(b"\r")
+
+
+def _separator(text: bytes) -> str:
+    return next((mark for mark in ";\t," if mark.encode() in _first_line(text)), " ")
+
+
+def _width(text: bytes, separator: str) -> int:
+    return _first_line(text).count(separator.encode()) + 1
+
+
 def _headerless(text: bytes, names: tuple[str, ...] | None, context: Context) -> Table:
-    first = text.lstrip().partition(b"\n")[0]
-    separator = "|" if names and len(names) == 1 else next((s for s in ";\t," if s.encode() in first), " ")
-    width = first.count(separator.encode()) + 1
-    width -= bool(names and width > len(names) and first.rstrip(b"\r").endswith(separator.encode()))
+    separator = "|" if names and len(names) == 1 else _separator(text)
+    width = _width(text, separator)
+    width -= bool(names and width > len(names) and _first_line(text).endswith(separator.encode()))
     limits.check(width, limits.COLUMNS, "columns")
     if names and width > len(names):
-        raise RadiotreadError(f"it has {width} columns, where {', '.join(names)} were expected")
+        raise RadiotreadError(f"it has {width} columns, where {len(names)} were expected")
     written = numbered_emitters(width) if names is None else names[:width]
     own = context.plain()
     return Parser(text, separator, written, own).table(text, own)

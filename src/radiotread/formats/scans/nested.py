@@ -112,11 +112,9 @@ def _joined(outer: Table, inner: Table, lists: list[dict[str, list[Row]]]) -> Sc
     scan = inner.numbers(inner.headed("0") or "").astype(np.int64)
     heard, time_ms = heard_in(inner, scan), times_ms(outer)
 
-    def newest(values: Any) -> Any:
-        return pl.select(pl.Series(values, nan_to_null=True).max().over(pl.Series(scan))).to_series().to_numpy()
-
     if "age_ms" not in inner and (stamps := inner.headed("1")):
-        heard = replace(heard, age_ms=(newest(us := inner.numbers(stamps)) - us) / 1000)
+        np.fmax.at(newest_us := np.full(len(outer), np.nan), scan, stamps_us := inner.numbers(stamps))
+        heard = replace(heard, age_ms=(newest_us[scan] - stamps_us) / 1000)
     if "time_ms" in inner and np.isnan(time_ms).all():
         np.fmax.at(time_ms, scan, times_ms(inner))
     return cleaned(heard, len(outer), context, **described(outer, time_ms))
@@ -152,14 +150,12 @@ def _scans_in(record: Row, inherited: Row, context: Context, depth: int) -> Iter
     take(record, "", depth)
     scan.known = inherited | scan.known
     below = [each for child in children for each in _scans_in(child, scan.known, context, depth + 1)]
-    if any(scan.lists.values()) or not any(any(each.lists.values()) or _is_row(each, context) for each in below):
+    if any(scan.lists.values()) or not any(
+        any(each.lists.values()) or any(map(columns.names_emitter, each.known)) for each in below
+    ):
         yield scan
     else:
         yield from below
-
-
-def _is_row(scan: _Scan, context: Context) -> bool:
-    return any(map(columns.names_emitter, scan.known))
 
 
 def _as_readings(name: str, value: Any, context: Context) -> list[Row] | None:

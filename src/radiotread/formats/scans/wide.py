@@ -20,29 +20,10 @@ from radiotread.formats.tables.times import times_ms
 
 _SIGNAL = re.compile(r"rssi?|dbm|signal|strength")
 # Those that best stand for an emitter come first.
-_STATISTICS = [
-    "mean",
-    "average",
-    "avg",
-    "median",
-    "filtered",
-    "smoothed",
-    "kalman",
-    "mode",
-    "maximum",
-    "max",
-    "minimum",
-    "min",
-    "stddev",
-    "stdev",
-    "std",
-    "variance",
-    "var",
-    "range",
-    "count",
-    "q1",
-    "q3",
-]
+_STATISTICS = (
+    *("mean", "average", "avg", "median", "filtered", "smoothed", "kalman", "mode", "maximum", "max", "minimum", "min"),
+    *("stddev", "stdev", "std", "variance", "var", "range", "count", "q1", "q3"),
+)
 _STATISTIC = re.compile(rf"({'|'.join(_STATISTICS)})(.*)|(.*?)({'|'.join(_STATISTICS)})")
 _LISTED = 24
 
@@ -128,7 +109,6 @@ def _without_statistics(table: Table, candidates: list[str]) -> list[str]:
     }
     if derived:
         headers = _listed([table.headers[name] for name in candidates if name in derived])
-        table.context.note("derived columns", f"{headers}: statistics of other columns, and so not emitters")
         table.context.warn(f"Columns that seem to be derived from others were not taken for emitters: {headers}")
     return [name for name in candidates if name not in derived]
 

@@ -17,6 +17,7 @@ from radiotread.formats.tables.table import Table
 MS_PER = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
 _UNIX_MS = (9.4e11, 4.2e12)  # the years 2000 to 2100: narrow enough that a time's size tells its unit
 _UNIT_IN_HEADER = {"ms": r"ms\W*$", "us": r"[uµ]s\W*$", "ns": r"ns\W*$", "s": r"[\W_]s\W*$|sec"}
+_ORDERS = {"day-first": ("day",), "month-first": ("month",)}
 _EXCEL_DAYS_TO_1970 = 25_569
 _COMPACT = r"^20\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d[0-5]\d(\d{3})?)?$"
 
@@ -36,6 +37,7 @@ def times_ms(table: Table) -> Floats:
     if len(rounded := filled.filter(filled.str.contains(r"^\d([.,]\d{1,5})?E\+(09|1\d)$"))):
         raise RadiotreadError(f"a spreadsheet has rounded the times to {rounded[0]}: export {header!r} in full")
     given = context.options.get("time_format") or ""
+    given = "" if given in _ORDERS else given
     if "%" not in given and (given or not filled.str.contains(_COMPACT).all()):
         values = table.numbers(roles[-1]).astype(float)
         if np.isfinite(values).sum() * 2 > len(filled):
@@ -66,9 +68,11 @@ def _scaled(values: Floats, scale: float) -> Floats:
 
 def _counted(values: Floats, header: str, context: Context) -> Floats:
     values = np.where(np.abs(values) < 1e20, values, np.nan)
-    if unit := context.options.get("time_format"):
+    if (unit := context.options.get("time_format")) and unit not in _ORDERS:
         if unit not in (*MS_PER, "excel"):
-            raise RadiotreadError(f"time_format is {unit!r}: use s, ms, us, ns, excel or a pattern such as %d/%m/%Y")
+            raise RadiotreadError(
+                f"{unit!r} is no time format: use s, ms, us, ns, excel, day-first, month-first or a pattern"
+            )
         _note(context, f"in {unit}, as told")
         return np.round((values - _EXCEL_DAYS_TO_1970) * 864e5) if unit == "excel" else _scaled(values, MS_PER[unit])
     unit = next((unit for unit, pattern in _UNIT_IN_HEADER.items() if re.search(pattern, header.lower())), None)
@@ -101,22 +105,25 @@ def _dated(written: list[str], header: str, context: Context) -> dict[str, float
         return result
 
     pattern = context.options.get("time_format")
-    if pattern:
+    if pattern and pattern not in _ORDERS:
         readings = {pattern: read(lambda text: datetime.strptime(text, pattern))}
     else:
         readings = {"ISO 8601": read(_iso)}
         if isinstance(readings["ISO 8601"], str):
-            readings = {f"{first} first": read(partial(_spelt, first=first)) for first in ("day", "month")}
+            readings = {
+                f"{first} first": read(partial(_spelt, first=first))
+                for first in _ORDERS.get(pattern or "", ("day", "month"))
+            }
     good = [(name, dates) for name, dates in readings.items() if isinstance(dates, dict)]
     if not good:
         raise RadiotreadError(
             f"cannot read the time {next(iter(readings.values()))!r} in column {header!r}: "
-            "correct it, or set time_format to a pattern such as %d/%m/%Y %H:%M:%S"
+            "correct it, or set time_format to PATTERN, such as '%d/%m/%Y %H:%M:%S'"
         )
     if doubtful := [text for text in written if good[0][1][text] != good[-1][1][text]]:
         raise RadiotreadError(
             f"{doubtful[0]!r} in column {header!r} may have its day or its month first: "
-            "set time_format to a pattern such as %d/%m/%Y %H:%M:%S"
+            "set time_format to day-first, or set time_format to month-first"
         )
     _note(context, f"dates ({good[0][0]}), in UTC unless they name a zone")
     return good[0][1]

@@ -1,5 +1,6 @@
 """Files and folders to one venue, whatever their format."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,16 @@ def venue_in(paths: list[Path], context: Context) -> Venue:
     for reason, count in context.skipped.items():
         context.warn(f"Left out of the venue: {count:,} x {reason}")
     return merged(found)
+
+
+def explain_venue(paths: list[Path], context: Context) -> list[tuple[str, str]]:
+    """What each floor of a venue has, as `explain` gives its notes."""
+    venue, notes = venue_in(paths, replace(context, explaining=True)), []
+    for floor in venue.floors:
+        has: dict[str, object] = {"a plan": floor.plan, "a walkable area": floor.walkable is not None}
+        has |= {f"{len(own):,} {kind}": own for kind, own in (("rooms", floor.rooms), ("anchors", floor.anchors))}
+        notes.append((f"venue, floor {floor.level}", ", ".join(filter(has.get, has))))
+    return notes + [("warning", text) for text in sorted(context.warnings)]
 
 
 def _folder(folder: Path, context: Context) -> list[Venue]:
@@ -60,7 +71,7 @@ def _file(path: Path, context: Context) -> Venue:
             return read_imdf(archive, context)
         if not data.startswith((files.ZIP, files.PARQUET)) and files.JSON.match(text := files.utf8(data, context)):
             return read_plain(files.parsed_json(text), path.parent, context)
-        return _anchors(parsed_table(data, context.fresh()))
+        return _anchors(parsed_table(data, context.of_places()))
 
 
 def _anchors(table: Table) -> Venue:
