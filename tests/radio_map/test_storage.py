@@ -1,4 +1,6 @@
 import json
+import re
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -100,3 +102,13 @@ def test_a_map_of_rooms_of_format_1_is_rebuilt_no_worse_and_saved_anew(tmp_path)
     radio_map, test = RadioMap.load(tmp_path / "map"), simulation.survey(building, 40, seed=1)
     assert len(radio_map.samples.scans) == 120
     assert (locate(radio_map, test).room == test.room).sum() >= 27
+
+
+def test_a_map_of_format_1_takes_the_spellings_that_scans_now_have(tmp_path):
+    def misspelt(manifest, _):
+        manifest["content"] = json.loads(re.sub(r"(?<=\w\w):(?=\w\w[:\"])", "_", json.dumps(manifest["content"])))
+        assert "_" in manifest["content"][1]["layers"][1][0][1]["emitters"][1][0]
+
+    sound = RadioMap.load(path := Path(__file__).with_name("format-1-wknn.radiomap"))
+    respelt, scans = RadioMap.load(rewritten(Path(shutil.copy(path, tmp_path)), misspelt)), sound.samples.scans
+    assert locate(respelt, scans).to_polars().equals(locate(sound, scans).to_polars())

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -39,3 +41,12 @@ def test_a_peak_is_an_anchors_local_maximum_above_the_threshold():
 def test_a_scan_takes_the_verdict_of_the_nearest_peak_within_15_s():
     found = Peaks(np.array([20e3, 30e3]), None, None, np.array([True, False]))
     assert found.vouch_for(np.array([4e3, 5e3, 24e3, 26e3])).tolist() == [False, True, True, False]
+
+
+def test_a_noisy_pass_gives_one_repaired_peak():
+    distance_m = np.hypot(np.linspace(-15, 15, 150), 1.5)
+    dbm = -45 - 20 * np.log10(distance_m) + np.random.default_rng(0).normal(0, 4, 150)
+    scans = replace(heard(dbm, (10, 0)), time_ms=200.0 * np.arange(150))
+    anchors = Anchors.among(scans.emitters, VENUE)
+    assert len(peaks(scans).valid) > 3
+    assert Peaks.along(scans, anchors, 2.0, -60, printed=False).time_ms == pytest.approx([15_000], abs=2000)

@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import entropy
 from sklearn.cluster import DBSCAN
 
-from radiotread.papers.fingerprint_updating.clustering import clusters, entropies, parameters, renewed
+from radiotread.papers.fingerprint_updating.clustering import clusters, entropies, majority, parameters, renewed
 
 
 def column(*values):
@@ -41,3 +41,14 @@ def test_it_agrees_with_a_plain_search_and_with_scikit_learn(seed):
     eps, least = parameters(distances)
     expected = DBSCAN(eps, min_samples=least, metric="precomputed").fit_predict(distances)
     np.testing.assert_equal(clusters(distances, eps, least), expected)
+
+
+def test_bounds_on_eps_keep_duplicates_from_winning():
+    values = column(-60, -60, -60, -70, -72, -74, -76)
+    assert parameters(cdist(values, values), 4 * 2**0.5, 6 * 2**0.5) == (6, 4)
+    assert values[majority(values)].mean() == -73
+
+
+def test_a_majority_is_at_least_half_and_of_two_halves_the_later():
+    assert majority(column(-60, -60, -80, -80)).tolist() == [False, False, True, True]
+    assert not majority(column(-40, -60, -80)).any()

@@ -20,7 +20,9 @@ def start():
 
 
 def test_a_position_goes_to_the_nearest_point_of_its_floor(start):
-    assert nearest_points(start[0].model, np.array([(1.2, 0.5)] * 2), np.array([0, 1])).tolist() == [1, -1]
+    assert nearest_points(
+        start[0].model.xy, start[0].model.floor, np.array([(1.2, 0.5)] * 2), np.array([0, 1])
+    ).tolist() == [1, -1]
 
 
 def test_surveyed_points_stand_and_a_dense_walk_is_gathered():

@@ -3,82 +3,76 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiotread import RadioMap, RadiotreadError, Venue, evaluate, fit, locate, simulation, update
+from radiotread import RadioMap, Venue, evaluate, fit, locate, simulation, update
 from radiotread.evaluation.trials import unlabelled
 
-RADIO = replace(simulation.BLE, power_dbm=-47.0, fading_db=3.0, missed=0.0)
-BUILDING = simulation.Building.random(simulation.Layout.hall(24, 10), emitters_per_floor=8, radio=RADIO)
-GRID = np.mgrid[0.5:24:2, 0.5:10:2].reshape(2, -1).T
+RADIO = replace(simulation.BLE, fading_db=3.0, missed=0.0)  # too quiet for the paper's -55 dBm
+BUILDING = simulation.Building.random(simulation.Layout.hall(36, 12), emitters_per_floor=12, radio=RADIO, seed=2)
+CHANGED = BUILDING.changed(moved=2 / 12)
+SURVEY = simulation.scans_at(BUILDING, np.mgrid[0.5:36:2, 0.5:12:2].reshape(2, -1).T.repeat(5, axis=0))
+
+
+def crowd(building, seeds=range(12)):
+    return [unlabelled(simulation.walk(building, 300, scan_interval_s=1.0, seed=seed)) for seed in seeds]
+
+
+def error_m(radio_map, building):
+    return evaluate(radio_map, simulation.survey(building, 400, walkable=True, seed=1)).scores.mean_m
 
 
 @pytest.fixture(scope="module")
 def radio_map():
-    """From a hasty survey: one scan at each point."""
-    return fit(simulation.scans_at(BUILDING, GRID), BUILDING.venue, "wknn")
+    return fit(SURVEY, BUILDING.venue, "wknn")
 
 
-def crowd(seeds, building=BUILDING):
-    return [unlabelled(simulation.walk(building, 200, scan_interval_s=1.0, seed=seed)) for seed in seeds]
+@pytest.fixture(scope="module")
+def walks():
+    return crowd(CHANGED)
 
 
-def test_a_round_mends_a_wrong_fingerprint():
-    point = np.flatnonzero((GRID == (12.5, 2.5)).all(1))[0]
-    taken = np.where(np.arange(len(GRID))[:, None] == point, (0.5, 8.5), GRID)
-    wrong = fit(replace(simulation.scans_at(BUILDING, taken), xy=GRID), BUILDING.venue, "wknn")
-    mended, report = update(wrong, crowd(range(6)), "dbscan")
-    truth = BUILDING.expected_dbm(np.array([[12.5, 2.5, 0]]))[0]
-    order = np.argsort(BUILDING.emitters)
-
-    def error_db(each):
-        layer = each.layers[0]
-        return np.abs(layer.model.fingerprints.dense(8)[point][np.argsort(layer.emitters)] - truth[order]).mean()
-
-    assert error_db(mended) < 0.4 * error_db(wrong)
-    assert (12.5, 2.5, 0, 2.0, "changed") in report.patches
+@pytest.mark.parametrize(("method", "venue"), [("default", BUILDING.venue), ("wknn:k=6", Venue())])
+def test_a_stale_map_gets_better_and_keeps_its_method_with_or_without_anchors(walks, method, venue):
+    stale = fit(SURVEY, venue, method)
+    renewed, report = update(stale, walks, "dbscan")
+    assert error_m(renewed, CHANGED) < 0.95 * error_m(stale, CHANGED)
+    assert renewed.method == method and report.stale and [check.passed for check in report.checks] == [True]
+    np.testing.assert_equal(renewed.samples.scans.xy, stale.samples.scans.xy)
 
 
-def test_rounds_go_on_from_a_file_and_leave_the_given_map_alone(radio_map, tmp_path):
-    test, old = simulation.survey(BUILDING, 100), radio_map.layers[0].model.fingerprints.rss_dbm.copy()
-    first, report = update(radio_map, crowd(range(4)), "dbscan")
-    assert (report.stale, report.emitters) == (False, ())
-    assert {patch.change for patch in report.patches} >= {"refreshed", "held"}
+def test_a_building_that_has_not_changed_keeps_its_map(radio_map):
+    renewed, report = update(radio_map, crowd(BUILDING), "dbscan")
+    assert error_m(renewed, BUILDING) == pytest.approx(error_m(radio_map, BUILDING), rel=0.01)
+    assert not report.stale and sum(patch.change == "refreshed" for patch in report.patches) > 20
+
+
+def test_a_louder_phone_is_no_change(radio_map):
+    def louder(scans):
+        return replace(scans, readings=scans.readings.shifted(np.full(len(scans), 6)))
+
+    report = update(radio_map, [replace(walk, scans=louder(walk.scans)) for walk in crowd(BUILDING)], "dbscan").report
+    changes = [patch.change for patch in report.patches]
+    assert changes.count("changed") < 0.15 * changes.count("refreshed")
+
+
+def test_a_refit_that_is_worse_on_the_held_out_stretches_is_left_out(radio_map, walks):
+    renewed, report = update(replace(radio_map, method="swsample:printed"), walks, "dbscan")
+    assert renewed.layers == radio_map.layers and [check.passed for check in report.checks] == [False]
+    assert "changed" not in {patch.change for patch in report.patches}
+
+
+def test_candidates_wait_in_the_file_and_walks_given_twice_count_once(radio_map, walks, tmp_path):
+    first = update(radio_map, walks[:2], "dbscan").radio_map
+    assert first.layers == radio_map.layers
     first.save(tmp_path / "map")
-    walks = crowd([4, 5])
-    second, again = (update(each, walks, "dbscan").radio_map for each in (first, RadioMap.load(tmp_path / "map")))
-    np.testing.assert_equal(locate(second, test).xy, locate(again, test).xy)
-    forgetful = update(replace(first, memory=None), walks, "dbscan").radio_map
-    assert (locate(second, test).xy != locate(forgetful, test).xy).any()
-    np.testing.assert_equal(radio_map.layers[0].model.fingerprints.rss_dbm, old)
-
-
-def test_a_moved_anchor_is_reported(radio_map):
-    places = BUILDING.places.copy()
-    places[0, :2] = (places[0, 0] + 12) % 24, 1.5
-    report = update(radio_map, crowd(range(5), replace(BUILDING, places=places)), "dbscan").report
-    assert (report.stale, [change[:2] for change in report.emitters]) == (True, [(BUILDING.emitters[0], "moved")])
+    first = RadioMap.load(tmp_path / "map")
+    assert len(update(first, walks[:2], "dbscan").radio_map.memory.candidates) == len(first.memory.candidates) > 0
+    in_two, at_once = update(first, walks[2:], "dbscan").radio_map, update(radio_map, walks, "dbscan").radio_map
+    np.testing.assert_allclose(locate(in_two, SURVEY).xy, locate(at_once, SURVEY).xy, atol=1e-3)
 
 
 def test_what_cannot_be_checked_is_refused_with_a_reason(radio_map):
-    [walk], [foreign] = crowd([0]), crowd([1], simulation.Building.random(seed=1))
-    quiet = replace(walk.scans, readings=walk.scans.readings.shifted(np.full(len(walk.scans), -25)))
-    untimed = simulation.survey(BUILDING, 5)
-    new_map, report = update(radio_map, [foreign, quiet, untimed], "dbscan")
-    assert {source.name: source[2:] for source in report.sources} == {
-        "walk-1": (201, 0, "no usable scan"),
-        "walk-0": (201, 0, "no anchor peaked above -55 dBm"),
-        "phone": (5, 0, "no times to track by"),
-    }
-    assert all(text in " ".join(report.notes) for text in ["24 emitters are not on the map", "5 scans have labels"])
-    np.testing.assert_equal(locate(new_map, untimed).xy, locate(radio_map, untimed).xy)
-
-
-def test_a_map_of_any_method_becomes_reference_points(site):
-    new_map, report = update(site.radio_map, unlabelled(site.test), "dbscan")
-    assert new_map.method == "wknn"
-    assert sum(source.scans for source in report.sources) == len(site.test)
-    assert evaluate(new_map, site.test).scores.p50_m < 5
-
-
-def test_a_map_without_anchors_is_refused(radio_map):
-    with pytest.raises(RadiotreadError, match="needs anchors"):
-        update(replace(radio_map, venue=Venue()), crowd([0]), "dbscan")
+    foreign, untimed = crowd(simulation.Building.random(seed=1), [1]), simulation.survey(BUILDING, 5)
+    for data, reason in (foreign, "no usable scan"), (untimed, "no times to track by"):
+        renewed, report = update(radio_map, data, "dbscan")
+        assert [(source.used, source.reason) for source in report.sources] == [(0, reason)]
+        assert renewed.layers == radio_map.layers

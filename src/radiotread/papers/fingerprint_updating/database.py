@@ -81,22 +81,22 @@ def as_database(radio_map: RadioMap) -> tuple[RadioMap, Pools]:
     return replace(radio_map, method=database.method, layers=database.layers, memory=memory), memory
 
 
-def reference_points(xy: Floats, floor: Ints) -> tuple[Floats, float]:
+def reference_points(xy: Floats, floor: Ints, least_spacing_m: float = 0.0) -> tuple[Floats, float]:
     """Each sample's point, and the points' spacing. Labels too dense to be such points are gathered on a grid."""
     spots = [np.unique(xy[rows], axis=0) for rows in members(floor)]
     spacing_m = float(np.median(np.concatenate([KDTree(own).query(own, [2])[0] for own in spots])))
-    if _LEAST_SPACING_M <= spacing_m < np.inf:
+    if max(_LEAST_SPACING_M, least_spacing_m) <= spacing_m < np.inf:
         return xy, spacing_m
-    cell = codes(floor, *(xy // _GRID_M).T)
-    return (wknn.averaging(cell) @ xy)[cell], _GRID_M
+    cell = codes(floor, *(xy // (grid_m := max(_GRID_M, least_spacing_m))).T)
+    return (wknn.averaging(cell) @ xy)[cell], grid_m
 
 
-def nearest_points(model: Neighbours, xy: Floats, floor: Ints) -> Ints:
+def nearest_points(points_xy: Floats, points_floor: Ints, xy: Floats, floor: Ints) -> Ints:
     """Eqs. 14-15, on each position's own floor: -1 if that has no point."""
     point = np.full(len(xy), -1)
-    for level in np.intersect1d(floor, model.floor):
-        points = np.flatnonzero(model.floor == level)
-        point[floor == level] = points[KDTree(model.xy[points]).query(xy[floor == level])[1]]
+    for level in np.intersect1d(floor, points_floor):
+        points = np.flatnonzero(points_floor == level)
+        point[floor == level] = points[KDTree(points_xy[points]).query(xy[floor == level])[1]]
     return point
 
 
@@ -130,6 +130,7 @@ def refreshed(layer: Layer, pool: Pool, candidates: Scans) -> Round:
 
 def _matched(layer: Layer, scans: Scans) -> tuple[Readings, Ints]:
     """The fingerprints of the labelled scans that a layer hears, and the point of each."""
-    readings, point = known_readings(layer, scans)[0], nearest_points(points_of(layer), scans.xy, scans.floor)
+    readings, model = known_readings(layer, scans)[0], points_of(layer)
+    point = nearest_points(model.xy, model.floor, scans.xy, scans.floor)
     usable = (readings.counts > 0) & (point >= 0)
     return readings[usable], point[usable]

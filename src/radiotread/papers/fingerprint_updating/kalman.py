@@ -20,7 +20,7 @@ from radiotread.tracking.rows import Row
 _PROCESS = np.diag([0.7, 0.7, 0.5, 1.5]) ** 2  # a second: x, y, speed, heading
 _MOTION = np.diag([0.2, 0.2]) ** 2
 _SILENCE_S = 10.0
-_RADIUS_95 = math.sqrt(-2 * math.log(0.05))
+RADIUS_95 = math.sqrt(-2 * math.log(0.05))
 _NEIGHBOURS: WeakKeyDictionary[RadioMap, list[Layer]] = WeakKeyDictionary()
 
 
@@ -76,7 +76,7 @@ class Kalman:
         if self.floor is None:
             return None
         # Successive fixes err together, which the filter takes no account of.
-        radius_m = _RADIUS_95 * math.sqrt((np.trace(self.covariance[:2, :2]) + self.fix_variance) / 2)
+        radius_m = RADIUS_95 * math.sqrt((np.trace(self.covariance[:2, :2]) + self.fix_variance) / 2)
         x_m, y_m = self.state[:2].tolist()
         return Row(x_m, y_m, self.floor, radius_m, self.votes[self.floor] / sum(self.votes.values()))
 

@@ -1,107 +1,151 @@
-"""The update of Tian, Cong and Zhou, as printed. See docs/fingerprint-updating.md."""
+"""The update of Tian, Cong and Zhou, repaired so that it does no harm. See docs/fingerprint-updating.md."""
 
 import logging
+import zlib
 from dataclasses import replace
 
 import numpy as np
 
-from radiotread.core.arrays import members
+from radiotread.core.arrays import Bools, Ints, lengths
+from radiotread.core.model import FLOOR_PENALTY_M
+from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
-from radiotread.core.walk import Walk
-from radiotread.mapping.updating.report import Batch, EmitterChange, Patch, Report, Source, Update
-from radiotread.mapping.validation.splits import walks as walk_numbers
-from radiotread.papers.fingerprint_updating.anchors import PEAK_DBM, Anchors, PathLoss, Peaks, moved
-from radiotread.papers.fingerprint_updating.database import ENOUGH, MOST, Round, as_database, points_of, refreshed
-from radiotread.radio_map import RadioMap
-from radiotread.tracking import tracks
+from radiotread.locating import locate
+from radiotread.locating.verdicts import known_readings
+from radiotread.mapping.fitting import fit
+from radiotread.mapping.updating.report import Batch, Check, EmitterChange, Patch, Report, Update
+from radiotread.papers.fingerprint_updating import windows
+from radiotread.papers.fingerprint_updating.anchors import Anchors, PathLoss, Peaks, moved, with_anchors
+from radiotread.papers.fingerprint_updating.smoothing import tracked
+from radiotread.papers.fingerprint_updating.sources import is_stale, source_of, unused, walks_in
+from radiotread.papers.fingerprint_updating.windows import LEAST_WALKS, Points, Renewal, Window
+from radiotread.radio_map import Layer, RadioMap
 
-_CHANGED_DB = 10.0
-_CHANGED_SHARE = 0.25
+_PASSING_M = 3.0  # an anchor counts as passed at the level that it has this far away
+_STRETCH_MS, _HELD_OUT = 60_000, 4  # one stretch in so many is kept for the check
+_LEAST_CHECKED = 20
 
 log = logging.getLogger(__name__)
 
 
-def updated(radio_map: RadioMap, batch: Batch, peak_dbm: float = PEAK_DBM) -> Update:
-    """One round. `peak_dbm` is the level above which an anchor counts as passed, which depends on its hardware."""
+def updated(radio_map: RadioMap, batch: Batch) -> Update:
+    """One round. The map keeps its method, and is fitted again only if its survey changes."""
     samples = radio_map.samples
-    survey = replace(samples.scans, xy=samples.corrected_xy, floor=samples.corrected_floor)
-    path_loss = PathLoss.fitted(survey, radio_map.venue)
-    database, pools = as_database(radio_map)
+    believed = np.flatnonzero(samples.weight >= min(0.5, samples.weight.max()))
+    survey = replace(samples.scans, xy=samples.corrected_xy, floor=samples.corrected_floor)[believed]
+    # A track is no better than the map, so points closer than its error could not be told apart.
+    spacing_m = min(layer.calibration.typical_error_m for layer in radio_map.layers)
+    radios = [Points.of(_heard(survey, layer), spacing_m) for layer in radio_map.layers]
 
     log.info("Tracking and checking walks")
-    walks, sources = _walks(batch)
-    passes, candidates = [], [survey[:0]]
-    for walk, fixes in zip(walks, tracks(database, walks, "kalman"), strict=True):
-        at = fixes.at_times(walk.scans.time_ms)
-        tracked = replace(walk.scans, xy=at.xy, floor=at.floor, frame=database.frame)
-        peaks = Peaks.along(tracked, Anchors.among(tracked.emitters, radio_map.venue), pools.spacing_m, peak_dbm)
-        valid = peaks.vouch_for(tracked.time_ms) & tracked.labelled
-        reason = "" if valid.all() and valid.any() else _reason(tracked, peaks, peak_dbm)
-        sources.append(Source(walk.walk_id, "".join(tracked.device[:1]), len(tracked), int(valid.sum()), reason))
-        passes.append(peaks)
-        candidates.append(tracked[valid])
+    walks, report = _vouched(radio_map, batch, survey, radios[0].spacing_m)
+    learnt_from = [walk[~_held_out(walk)] for walk in walks]
 
     log.info("Clustering fingerprints")
-    joined = Scans.join(candidates)
-    rounds = [refreshed(layer, pool, joined) for layer, pool in zip(database.layers, pools.layers, strict=True)]
-    layers, carried = tuple(each.layer for each in rounds), tuple(each.pool for each in rounds)
+    earlier = radio_map.memory.candidates if isinstance(radio_map.memory, Window) else survey[:0]
+    scans, kept, patches = samples.scans, [], list[Patch]()
+    for layer, points in zip(radio_map.layers, radios, strict=True):
+        new = [windows.candidates(points, _heard(walk, layer)) for walk in learnt_from]
+        kept.append(windows.latest(points, _heard(Scans.join([earlier, *new]), layer)))
+        renewal = windows.renewed(points, kept[-1])
+        scans = _with_readings(scans, believed[survey.hearing(survey.numbered_by(layer.index) >= 0)], layer, renewal)
+        patches += _patches(points, renewal, np.unique(points.near(Scans.join([survey[:0], *new]))))
+    radio_map = replace(radio_map, memory=Window(Scans.join(kept)))
+    report = replace(report, patches=tuple(patches))
+    if not any(patch.change == "changed" for patch in patches):
+        return Update(radio_map, report)
 
-    emitters = tuple(EmitterChange(name, "moved") for name in moved(passes, survey, radio_map.venue, peak_dbm))
-    patches = _patches(rounds, pools.spacing_m)
-    changed = [patch.change == "changed" for patch in patches if patch.change != "held"]
-    stale = bool(emitters) or sum(changed) > _CHANGED_SHARE * len(changed)
-    notes = [
-        f"The survey gives {path_loss.at_1_m_dbm:.1f} dBm at 1 m from an anchor, and a path-loss exponent of "
-        f"{path_loss.exponent:.2f}. A peak must exceed {peak_dbm:.0f} dBm.",
-        f"Reference points are {pools.spacing_m:.1f} m apart. One with under {ENOUGH} new fingerprints is held.",
-        *_set_aside(radio_map, batch.scans, rounds),
+    log.info("Fitting and checking the map")
+    refitted = fit(replace(scans[believed], xy=survey.xy, floor=survey.floor), radio_map.venue, radio_map.method)
+    new_map = replace(radio_map, layers=refitted.layers, samples=replace(samples, scans=scans))
+    held_out = Scans.join([walk[_held_out(walk)] for walk in walks])
+    before_m, after_m = _errors_m(held_out, radio_map, new_map)
+    check = Check(
+        "renewed points", len(held_out), before_m, after_m, len(held_out) >= _LEAST_CHECKED and after_m < before_m
+    )
+    if check.passed:
+        return Update(new_map, replace(report, stale=is_stale(report.emitters, report.patches), checks=(check,)))
+    patches = [patch._replace(change="held") if patch.change == "changed" else patch for patch in patches]
+    return Update(radio_map, replace(report, patches=tuple(patches), checks=(check,)))
+
+
+def _vouched(radio_map: RadioMap, batch: Batch, survey: Scans, spacing_m: float) -> tuple[list[Scans], Report]:
+    """Of each walk, the scans that anchors vouch for, labelled by its track and with a number for its name."""
+    venue = with_anchors(radio_map.venue, survey)
+    path_loss = PathLoss.fitted(survey, venue)
+    peak_dbm = path_loss.dbm(_PASSING_M)
+    walks, sources = walks_in(batch)
+    tracks = [tracked(radio_map, walk) for walk in walks]
+    passes = [
+        Peaks.along(own, Anchors.among(own.emitters, venue), spacing_m, peak_dbm, printed=False) for own in tracks
     ]
-    report = Report(tuple(sources), emitters, patches, stale, tuple(notes))
-    return Update(replace(database, layers=layers, memory=replace(pools, layers=carried)), report)
+    astray, vouched = moved(passes, survey, venue, peak_dbm), []
+    for walk, scans, peaks in zip(walks, tracks, passes, strict=True):
+        valid = peaks.mostly_vouch_for(scans.time_ms, astray) & scans.labelled
+        sources.append(source_of(walk.walk_id, scans, valid, peaks, peak_dbm))
+        name = zlib.crc32(f"{walk.walk_id} {scans.time_ms[:1]}".encode())
+        vouched.append(
+            Scans.of(
+                scans.readings,
+                scans.emitters,
+                bluetooth=scans.bluetooth,
+                time_ms=scans.time_ms,
+                walk_id=str(name),
+                xy=scans.xy,
+                floor=scans.floor,
+                frame=scans.frame,
+            )[valid]
+        )
+    notes = [
+        f"{path_loss} A peak must exceed {peak_dbm:.0f} dBm.",
+        *["The venue has no anchors, so the loudest emitters stand in for them."] * (venue is not radio_map.venue),
+        f"Reference points are {spacing_m:.1f} m apart. One is held until {LEAST_WALKS} walks agree on it.",
+        *unused(radio_map, batch.scans),
+    ]
+    # Where a stand-in was loudest is too rough a place to show that it has moved.
+    emitters = tuple(EmitterChange(name, "moved") for name in astray if venue is radio_map.venue)
+    return vouched, Report(tuple(sources), emitters, stale=bool(emitters), notes=tuple(notes))
 
 
-def _walks(batch: Batch) -> tuple[list[Walk], list[Source]]:
-    """The recordings and the timed scans of tables as walks, and the refusal of scans that have no time."""
-    recorded = {walk.walk_id for walk in batch.walks}
-    loose = batch.scans[np.array([name not in recorded for name in batch.scans.walk_id.tolist()], bool)]
-    timed = np.flatnonzero(np.isfinite(loose.time_ms))
-    scans, walks = loose[timed[np.argsort(loose.time_ms[timed], kind="stable")]], list(batch.walks)
-    for rows in members(walk_numbers(scans)):
-        walks.append(Walk(scans.walk_id[rows[0]] or scans.device[rows[0]] or "scans", scans[rows]))
-    devices = zip(*np.unique(np.delete(loose.device, timed), return_counts=True), strict=True)
-    return walks, [Source(name or "scans", name, int(count), 0, "no times to track by") for name, count in devices]
+def _held_out(walk: Scans) -> Bools:
+    held: Bools = (walk.time_ms // _STRETCH_MS + walk.walk_id.astype(np.int64)) % _HELD_OUT == 0
+    return held
 
 
-def _reason(tracked: Scans, peaks: Peaks, peak_dbm: float) -> str:
-    if not tracked.labelled.any():
-        return "no usable scan"
-    if not len(peaks.valid):
-        return f"no anchor peaked above {peak_dbm:.0f} dBm"
-    if peaks.valid.all():
-        return "stretches far from any anchor's peak"
-    return f"the track was far from the anchor at {(~peaks.valid).sum()} of {len(peaks.valid)} peaks"
+def _heard(scans: Scans, layer: Layer) -> Scans:
+    """Those that heard a layer, with its emitters alone."""
+    readings, bluetooth = known_readings(layer, scans)[0], np.full(len(layer.emitters), layer.bluetooth)
+    return replace(scans, readings=readings, emitters=layer.emitters, bluetooth=bluetooth)[readings.counts > 0]
 
 
-def _patches(rounds: list[Round], spacing_m: float) -> tuple[Patch, ...]:
+def _with_readings(scans: Scans, rows: Ints, layer: Layer, renewal: Renewal) -> Scans:
+    """With a layer's readings of some rows replaced."""
+    old, new, number = scans.readings, renewal.readings, scans.numbered_by(layer.index)
+    old = old.where((number[old.emitter] < 0) | ~np.isin(old.row, rows))
+    own = np.argsort(number)[-len(layer.emitters) :]
+    columns = (
+        (old.row, rows[new.row]),
+        (old.emitter, own[new.emitter]),
+        (old.rss_dbm, new.rss_dbm),
+        (old.age_ms, new.age_ms),
+    )
+    return replace(scans, readings=Readings.from_rows(len(scans), *map(np.concatenate, columns)))
+
+
+def _patches(points: Points, renewal: Renewal, visited: Ints) -> list[Patch]:
     patches = []
-    for each in rounds:
-        model = points_of(each.layer)
-        for point in np.union1d(np.flatnonzero(each.clustered), each.pool.point[each.pool.waiting]):
-            x_m, y_m = model.xy[point].tolist()
-            patch = Patch(x_m, y_m, int(model.floor[point]), spacing_m, "held")
-            if each.clustered[point]:
-                patch = patch._replace(change="changed" if each.shift_db[point] > _CHANGED_DB else "refreshed")
-            patches.append(patch)
-    return tuple(patches)
+    for point in np.union1d(visited, np.flatnonzero(renewal.changed)):
+        x_m, y_m = points.xy[point].tolist()
+        patch = Patch(x_m, y_m, int(points.floor[point]), points.spacing_m, "held")
+        if renewal.clustered[point]:
+            patch = patch._replace(change="changed" if renewal.changed[point] else "refreshed")
+        patches.append(patch)
+    return patches
 
 
-def _set_aside(radio_map: RadioMap, scans: Scans, rounds: list[Round]) -> list[str]:
-    heard = set(scans.emitters[np.unique(scans.readings.emitter)])
-    counts = {
-        "emitters are not on the map, and this method learns no new ones": len(
-            heard.difference(*(layer.index for layer in radio_map.layers))
-        ),
-        "scans have labels, which this method does not use": int(scans.labelled.sum()),
-        f"fingerprints were left out at points that had over {MOST:,}": sum(each.thinned for each in rounds),
-    }
-    return [f"{count:,} {text}." for text, count in counts.items() if count]
+def _errors_m(tracked: Scans, *maps: RadioMap) -> list[float]:
+    """How far each map's fixes are from the tracks. No fix counts as the worst error of any."""
+    found = [locate(radio_map, tracked) for radio_map in maps]
+    errors = np.array([lengths(own.xy - tracked.xy) + FLOOR_PENALTY_M * (own.floor != tracked.floor) for own in found])
+    errors[np.isnan(errors)] = np.nan_to_num(errors).max(initial=0)
+    return [float(own.sum() / max(len(own), 1)) for own in errors]
