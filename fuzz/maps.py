@@ -68,7 +68,7 @@ def craft(arrays, rng):
     found = list({slot[0]: slot for slot in slots(manifest["content"])}.values())
     name, node, key = found[rng.integers(len(found))]
     match node[key]:
-        case ["array" | "texts" | "bytes" | "geometry", *_, array] if rng.random() < 0.9:
+        case ["array" | "narrowed" | "texts" | "bytes" | "geometry", *_, array] if rng.random() < 0.9:
             with np.errstate(all="ignore"), contextlib.suppress(ValueError, OverflowError):
                 arrays = arrays | {array: EDITS[rng.integers(len(EDITS))](arrays[array])}
         case _:

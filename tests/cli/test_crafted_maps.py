@@ -19,6 +19,9 @@ def craft(place, change):
     parent = reduce(lambda node, step: node[1][step], path, manifest["content"])[1]
     if not callable(change):
         parent[last] = change
+    elif parent[last][0] == "narrowed":
+        _, dtype, key = parent[last]
+        parent[last], arrays[key] = ["array", key], change(arrays[key].astype(dtype))
     elif parent[last][0] in ("array", "texts"):
         arrays[parent[last][-1]] = change(arrays[parent[last][-1]])
     else:
@@ -44,7 +47,7 @@ def craft(place, change):
         (f"{TILES}.emitter", lambda emitters: emitters.astype(np.uint64), "Tiles.emitter"),
         (f"{TILES}.xy", lambda xy: xy + 1e9, "a RadioMap"),
         (f"{TILES}.xy", lambda xy: np.zeros((10**12, 0)), "too long"),
-        (f"{TILES}.table", lambda table: table * np.nan, "Tiles.table"),
+        (f"{TILES}.scales", lambda scales: scales * np.nan, "Tiles.scales"),
         (f"{TILES}.starts", lambda starts: starts[::-1], "a Tiles"),
         (f"{MODEL}.novelty", lambda novelty: novelty[1:], "novelty has the wrong type or shape"),
         (f"{SCANS}.readings.offsets", lambda offsets: offsets * 10**9, "a Readings"),

@@ -13,20 +13,26 @@ EMITTERS, REFERENCE_DBM = 12, -75.0
 RNG = np.random.default_rng(0)
 
 
+def on_steps(values):
+    """As tiles round each row, so that the equations can be held to exactly."""
+    least, step = values.min(1, keepdims=True), np.ptp(values, axis=1, keepdims=True) / 255
+    return least + np.rint((values - least) / step) * step
+
+
 def random_tile(floor, cells, fingerprints):
     emitters = np.sort(RNG.permutation(EMITTERS)[:8])
-    pattern, known = RNG.random((8, cells)), 15 * RNG.random((8, fingerprints))
+    pattern, known = RNG.random((8, cells)), on_steps(15 * RNG.random((8, fingerprints)))
     return Tile(
         floor,
         RNG.uniform(0, 20, (cells, 2)) + np.array([0, 4e6]),
         -RNG.random((2, cells)),
         emitters,
-        pattern / np.linalg.norm(pattern, axis=0),
-        RNG.random((8, cells)),
-        RNG.normal(0, 6, (8, cells)),
+        on_steps(pattern / np.linalg.norm(pattern, axis=0)),
+        0.004 * np.expm1(on_steps(np.log1p(RNG.random((8, cells)) / 0.004))),
+        on_steps(RNG.normal(0, 6, (8, cells))),
         known,
         (known**2).sum(0),
-        RNG.random((fingerprints, cells)),
+        np.exp(-RNG.integers(40, size=(fingerprints, cells)) / 12),
     )
 
 
@@ -87,3 +93,8 @@ def test_an_estimate_is_the_posterior_s_mean_on_its_likeliest_floor():
         assert found.xy[row] == pytest.approx(mean, abs=1e-3)
         answer = found.floor[row], found.floor_probability[row], found.spread_m[row], found.off_map[row]
         assert answer == pytest.approx((level, there.sum(), spread_m, off_map), abs=1e-3)
+
+
+def test_levels_are_kept_to_a_tenth_of_a_decibel():
+    level = np.random.default_rng(1).uniform(-20, 30, (8, 96))
+    assert Tiles.of([TILES[0]._replace(level=level)], EMITTERS).expected(0)[2] == pytest.approx(level, abs=0.1)

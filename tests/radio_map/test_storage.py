@@ -9,6 +9,7 @@ import pytest
 
 from radiotread import RadioMap, RadiotreadError, fit, locate, simulation
 from radiotread.core.methods import METHODS
+from radiotread.radio_map import storage
 
 
 @pytest.fixture
@@ -68,11 +69,20 @@ def test_a_manifest_can_only_describe_a_map(saved, content):
         RadioMap.load(rewritten(saved, lambda manifest, _: manifest.update(content=content)))
 
 
-def test_a_file_cannot_unpack_to_more_than_its_size(saved):
+def test_a_file_cannot_unpack_to_far_more_than_its_size(saved):
     rewritten(saved, lambda _, arrays: arrays.update({"1": np.zeros(10**7)}), np.savez_compressed)
     assert zipfile.ZipFile(saved).getinfo("1.npy").file_size > 10 * saved.stat().st_size
     with pytest.raises(RadiotreadError, match="unpacks to more"):
         RadioMap.load(saved)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8", "f4", "f8", "u8", "?"])
+def test_arrays_come_back_exactly_however_tightly_they_pack(tmp_path, dtype):
+    columns = [[], [0] * 10**5, [1, 127], [1, 128], [1, 65_535], [1, 65_536], *[[-129, 3], [-0.5, 1]] * (dtype != "u8")]
+    arrays = tuple(np.array(column).astype(dtype) for column in columns + [[1, np.nan], [np.inf]] * ("f" in dtype))
+    storage.save(arrays, tmp_path / "arrays")
+    for loaded, array in zip(storage.load(tuple, tmp_path / "arrays"), arrays, strict=True):
+        np.testing.assert_array_equal(loaded, array, strict=True)
 
 
 def test_a_map_of_format_1_still_gives_its_answers():

@@ -17,6 +17,7 @@ class Elements(NamedTuple):
 Floats = Annotated[NDArray[Any], Elements("fd")]
 FloatsOrNaN = Annotated[NDArray[Any], Elements("fd", nan=True)]
 Ints = Annotated[NDArray[Any], Elements("ilq")]
+Bytes = Annotated[NDArray[np.uint8], Elements("B")]
 Hashes = Annotated[NDArray[Any], Elements("LQ")]
 Bools = Annotated[NDArray[np.bool_], Elements("?")]
 Texts = Annotated[NDArray[np.object_], Elements("O")]

@@ -1,4 +1,4 @@
-"""The map file: an uncompressed .npz of arrays, and a JSON manifest that says how they fit together."""
+"""The map file: an .npz of arrays, and a JSON manifest that says how they fit together."""
 
 import io
 import json
@@ -25,6 +25,9 @@ FORMAT_VERSION = 2
 # Where a type that is not yet known may be defined. They are slow to import, and the default method needs none.
 _PAPERS = ("wknn", "surfacing", "fingerprint_updating.rounds")
 
+_MOST_UNPACKED = 10  # times a file's size. A map that would pack tighter is saved as it is
+_WIDE = ("int32", "int64", "float32", "float64")
+
 Stored = TypeVar("Stored")
 
 
@@ -45,7 +48,22 @@ def write(value: object, file: BinaryIO) -> None:
     except ValueError as error:
         raise RadiotreadError(f"cannot save the map: {error}") from None
     manifest = json.dumps({"format": "radiotread", "version": FORMAT_VERSION, "content": content})
-    np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), allow_pickle=False, **arrays)
+    arrays["manifest"] = np.frombuffer(manifest.encode(), np.uint8)
+    for deflating in (True, False):
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            for key, array in arrays.items():
+                np.lib.format.write_array(member := io.BytesIO(), array, allow_pickle=False)
+                # Pictures and the tiles' steps would hardly shrink, and would take most of the time to load.
+                deflated = deflating and (array.dtype != np.uint8 or key == "manifest")
+                compression = zipfile.ZIP_DEFLATED if deflated else zipfile.ZIP_STORED
+                archive.writestr(zipfile.ZipInfo(f"{key}.npy"), member.getbuffer(), compression, compresslevel=1)
+        if _unpacked_bytes(archive) <= _MOST_UNPACKED * packed.tell():
+            break
+    file.write(packed.getbuffer())
+
+
+def _unpacked_bytes(archive: zipfile.ZipFile) -> int:
+    return sum(member.file_size for member in archive.infolist())
 
 
 def load(kind: type[Stored], path: str | PathLike[str], content: bytes | None = None) -> Stored:
@@ -53,8 +71,8 @@ def load(kind: type[Stored], path: str | PathLike[str], content: bytes | None = 
     try:
         with zipfile.ZipFile(path if content is None else io.BytesIO(content)) as archive:
             size = Path(path).stat().st_size if content is None else len(content)
-            if sum(member.file_size for member in archive.infolist()) > size:
-                raise ValueError("it unpacks to more than its size")
+            if (unpacked := _unpacked_bytes(archive)) > _MOST_UNPACKED * size:
+                raise ValueError(f"it unpacks to more than {_MOST_UNPACKED} times its size")
 
             unread = set(archive.namelist())
 
@@ -65,7 +83,7 @@ def load(kind: type[Stored], path: str | PathLike[str], content: bytes | None = 
                 unread.remove(name)
                 with archive.open(name) as member:
                     array = np.lib.format.read_array(member, allow_pickle=False)
-                if array.dtype.kind not in "biuf" or max(array.shape, default=0) > size:
+                if array.dtype.kind not in "biuf" or max(array.shape, default=0) > unpacked:
                     raise ValueError("an array is not of numbers, or is too long")
                 array.flags.writeable = False
                 return array
@@ -102,9 +120,10 @@ def _encoded(value: Any, keep: Callable[[Any], str]) -> Any:
         case np.ndarray() if value.dtype == object and value.ndim == 1 and all(isinstance(t, str) for t in value):
             numbers: dict[str, int] = {}
             used = np.array([numbers.setdefault(text, len(numbers)) for text in value.tolist()], np.int32)
-            return ["texts", list(numbers), keep(used)]
+            return ["texts", list(numbers), keep(_narrowed(used))]
         case np.ndarray() if value.dtype.kind in "biuf":
-            return ["array", keep(value)]
+            narrow = _narrowed(value)
+            return ["array", keep(value)] if narrow is value else ["narrowed", value.dtype.name, keep(narrow)]
         case bytes():
             return ["bytes", keep(np.frombuffer(value, np.uint8))]
         case shapely.Geometry():
@@ -124,12 +143,25 @@ def _encoded(value: Any, keep: Callable[[Any], str]) -> Any:
     return [name_of(kind), items]
 
 
+def _narrowed(array: Any) -> Any:
+    """Whole numbers in the fewest bytes, such as levels in dBm."""
+    if array.dtype.name not in _WIDE or not array.size:
+        return array
+    low, high = array.min(), array.max()
+    for narrow in (np.int8, np.int16, np.uint16):
+        if np.iinfo(narrow).min <= low and high <= np.iinfo(narrow).max:
+            return whole if ((whole := array.astype(narrow)) == array).all() else array
+    return array
+
+
 def _decoded(stored: Any, fetch: Callable[[str], Any]) -> Any:
     match stored:
         case ["texts", texts, key]:
             return np.array([str(text) for text in texts], object)[fetch(key)]
         case ["array", key]:
             return fetch(key)
+        case ["narrowed", dtype, key] if dtype in _WIDE:
+            return fetch(key).astype(dtype)
         case ["bytes", key]:
             return fetch(key).tobytes()
         case ["geometry", key]:
