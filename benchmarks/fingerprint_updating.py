@@ -9,9 +9,8 @@ training/, and maps/BLE_Locations.csv.
 """
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +21,6 @@ from threadpoolctl import threadpool_limits
 from radiotread import RadioMap, Scans, Venue, Walk, evaluate, fit, read_walks, update
 from radiotread.core.walk import Data, gathered
 from radiotread.evaluation.trials import unlabelled
-from radiotread.mapping.updating import Update
-from radiotread.mapping.updating.report import Batch
-from radiotread.papers.fingerprint_updating import rounds as dbscan
-from radiotread.papers.fingerprint_updating.anchors import PathLoss
-from radiotread.papers.fingerprint_updating.database import as_database
 from radiotread.simulation import BLE, Building, Layout, scans_at, survey, walk
 
 # Loud enough to pass the paper's -55 dBm, and as steady as two seconds of packets make a scan.
@@ -34,35 +28,25 @@ ANCHOR = replace(BLE, power_dbm=-45.0, fading_db=3.0, missed=0.0)
 ANCHORS, MOVED, SPACING_M, SCANS_AT_A_POINT = 16, 2, 2.0, 10
 ROUNDS, WALKS, WALK_S = 5, 36, 300.0  # the paper's five days of three hours
 
-PAPER = partial(update, method="dbscan")
 Rounds = Sequence[Sequence[Scans | Walk]]
 
 
-def with_fitted_peak(radio_map: RadioMap, data: Data) -> Update:
-    """The paper's method, with the level of a peak taken from the path loss at one spacing from an anchor."""
-    path_loss = PathLoss.fitted(radio_map.samples.scans, radio_map.venue)
-    return dbscan.updated(radio_map, Batch(*gathered(data)), path_loss.dbm(as_database(radio_map)[1].spacing_m))
-
-
-def rounds_of(
-    radio_map: RadioMap, method: Callable[[RadioMap, Data], Update], rounds: Rounds, test: Scans
-) -> list[str]:
+def rounds_of(radio_map: RadioMap, method: str, rounds: Rounds, test: Scans) -> list[str]:
     """Single-scan error on the stale map and after each round, and the share of the rounds' scans that was used."""
     cells, sources = [summary(evaluate(radio_map, test).error_m)], []
     for data in rounds:
-        radio_map, report = method(radio_map, list(map(unlabelled, data)))
+        radio_map, report = update(radio_map, list(map(unlabelled, data)), method)
         cells.append(summary(evaluate(radio_map, test).error_m))
         sources += report.sources
     return [*cells, f"{sum(source.used for source in sources) / sum(source.scans for source in sources):.0%}"]
 
 
 def compare(title: str, known: Data, venue: Venue, rounds: Rounds, test: Scans) -> None:
-    points = as_database(fit(known, venue, "wknn"))[0]
+    maps = {method: fit(known, venue, method) for method in ("default", "wknn")}
     print(f"\n{title}")
-    print_head("Method", ["Stale", *(f"Round {number + 1}" for number in range(len(rounds))), "Used"])
-    print_row("`default`", rounds_of(fit(known, venue), update, rounds, test))
-    print_row("`dbscan`", rounds_of(points, PAPER, rounds, test))
-    print_row("`dbscan`, fitted peak", rounds_of(points, with_fitted_peak, rounds, test))
+    print_head("Map, update", ["Stale", *(f"Round {number + 1}" for number in range(len(rounds))), "Used"])
+    for fitted, method in ("default", "default"), ("default", "dbscan"), ("wknn", "dbscan"), ("wknn", "dbscan:printed"):
+        print_row(f"`{fitted}`, `{method}`", rounds_of(maps[fitted], method, rounds, test))
 
 
 def simulated() -> None:
@@ -72,7 +56,8 @@ def simulated() -> None:
     known, test = scans_at(before, grid), survey(after, 2000, walkable=True, seed=1)
     days = [[walk(after, WALK_S, seed=WALKS * day + i) for i in range(WALKS)] for day in range(ROUNDS)]
     compare("Simulated, an hour a round", known, before.venue, [walks[: WALKS // 3] for walks in days], test)
-    print_row("`dbscan`, 3 hours a round", rounds_of(fit(known, before.venue, "wknn"), PAPER, days, test))
+    for method in ("dbscan", "dbscan:printed"):
+        print_row(f"`wknn`, `{method}`, 3 hours", rounds_of(fit(known, before.venue, "wknn"), method, days, test))
     fresh = {method: evaluate(fit(scans_at(after, grid), method=method), test) for method in ("wknn", "default")}
     print("\nA fresh survey:", "; ".join(f"`{method}` {summary(one.error_m)}" for method, one in fresh.items()))
 

@@ -15,7 +15,8 @@ RNG = np.random.default_rng(0)
 
 def on_steps(values):
     """As tiles round each row, so that the equations can be held to exactly."""
-    least, step = values.min(1, keepdims=True), np.ptp(values, axis=1, keepdims=True) / 255
+    least = values.min(1, keepdims=True, initial=0)
+    step = (values.max(1, keepdims=True, initial=0) - least) / 255
     return least + np.rint((values - least) / step) * step
 
 
@@ -98,3 +99,9 @@ def test_an_estimate_is_the_posterior_s_mean_on_its_likeliest_floor():
 def test_levels_are_kept_to_a_tenth_of_a_decibel():
     level = np.random.default_rng(1).uniform(-20, 30, (8, 96))
     assert Tiles.of([TILES[0]._replace(level=level)], EMITTERS).expected(0)[2] == pytest.approx(level, abs=0.1)
+
+
+def test_no_scan_is_more_like_a_rounded_or_padded_fingerprint_than_like_itself():
+    known = np.random.default_rng(1).uniform(10, 15, (8, 2))
+    tiles = Tiles.of([TILES[1]._replace(fingerprints=known, energy=(known**2).sum(0)), TILES[2]], EMITTERS)
+    assert (tiles.table([0])[: tiles.starts[1], 96:105] ** 2).sum(0) == pytest.approx(tiles.energy[0], rel=1e-5)

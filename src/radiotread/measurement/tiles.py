@@ -211,9 +211,10 @@ class Tiles:
 
 
 def _rounded(values: Floats) -> tuple[Floats, Floats]:
-    """Each row as whole steps from 0 to 255, and its least value and step."""
-    least, most = (values.min(1), values.max(1)) if values.size else np.zeros((2, len(values)))
-    step = (most - least) / 255
+    """Each row as whole steps from 0 to 255, and its least value and step. A row of fingerprints starts at 0, which
+    its padding must be."""
+    least = values.min(1, initial=0)
+    step = (values.max(1, initial=0) - least) / 255
     return np.rint((values - least[:, None]) / np.maximum(step, 1e-30)[:, None]), np.column_stack([least, step])
 
 

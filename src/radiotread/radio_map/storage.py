@@ -48,7 +48,7 @@ def write(value: object, file: BinaryIO) -> None:
     except ValueError as error:
         raise RadiotreadError(f"cannot save the map: {error}") from None
     manifest = json.dumps({"format": "radiotread", "version": FORMAT_VERSION, "content": content})
-    arrays["manifest"] = np.frombuffer(manifest.encode(), np.uint8)
+    arrays = {"manifest": np.frombuffer(manifest.encode(), np.uint8)} | arrays  # first, to tell a truncated map by
     for deflating in (True, False):
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
             for key, array in arrays.items():

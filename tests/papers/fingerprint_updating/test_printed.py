@@ -3,8 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from radiotread import RadioMap, RadiotreadError, Venue, evaluate, fit, locate, simulation, update
+from radiotread import RadioMap, RadiotreadError, Venue, evaluate, fit, locate, simulation
+from radiotread.core.walk import gathered
 from radiotread.evaluation.trials import unlabelled
+from radiotread.mapping.updating.report import Batch
+from radiotread.papers.fingerprint_updating.printed import updated
 
 RADIO = replace(simulation.BLE, power_dbm=-47.0, fading_db=3.0, missed=0.0)
 BUILDING = simulation.Building.random(simulation.Layout.hall(24, 10), emitters_per_floor=8, radio=RADIO)
@@ -17,6 +20,10 @@ def radio_map():
     return fit(simulation.scans_at(BUILDING, GRID), BUILDING.venue, "wknn")
 
 
+def update(radio_map, data):
+    return updated(radio_map, Batch(*gathered(data)))
+
+
 def crowd(seeds, building=BUILDING):
     return [unlabelled(simulation.walk(building, 200, scan_interval_s=1.0, seed=seed)) for seed in seeds]
 
@@ -25,7 +32,7 @@ def test_a_round_mends_a_wrong_fingerprint():
     point = np.flatnonzero((GRID == (12.5, 2.5)).all(1))[0]
     taken = np.where(np.arange(len(GRID))[:, None] == point, (0.5, 8.5), GRID)
     wrong = fit(replace(simulation.scans_at(BUILDING, taken), xy=GRID), BUILDING.venue, "wknn")
-    mended, report = update(wrong, crowd(range(6)), "dbscan:printed")
+    mended, report = update(wrong, crowd(range(6)))
     truth = BUILDING.expected_dbm(np.array([[12.5, 2.5, 0]]))[0]
     order = np.argsort(BUILDING.emitters)
 
@@ -39,16 +46,14 @@ def test_a_round_mends_a_wrong_fingerprint():
 
 def test_rounds_go_on_from_a_file_and_leave_the_given_map_alone(radio_map, tmp_path):
     test, old = simulation.survey(BUILDING, 100), radio_map.layers[0].model.fingerprints.rss_dbm.copy()
-    first, report = update(radio_map, crowd(range(4)), "dbscan:printed")
+    first, report = update(radio_map, crowd(range(4)))
     assert (report.stale, report.emitters) == (False, ())
     assert {patch.change for patch in report.patches} >= {"refreshed", "held"}
     first.save(tmp_path / "map")
     walks = crowd([4, 5])
-    second, again = (
-        update(each, walks, "dbscan:printed").radio_map for each in (first, RadioMap.load(tmp_path / "map"))
-    )
+    second, again = (update(each, walks).radio_map for each in (first, RadioMap.load(tmp_path / "map")))
     np.testing.assert_equal(locate(second, test).xy, locate(again, test).xy)
-    forgetful = update(replace(first, memory=None), walks, "dbscan:printed").radio_map
+    forgetful = update(replace(first, memory=None), walks).radio_map
     assert (locate(second, test).xy != locate(forgetful, test).xy).any()
     np.testing.assert_equal(radio_map.layers[0].model.fingerprints.rss_dbm, old)
 
@@ -56,7 +61,7 @@ def test_rounds_go_on_from_a_file_and_leave_the_given_map_alone(radio_map, tmp_p
 def test_a_moved_anchor_is_reported(radio_map):
     places = BUILDING.places.copy()
     places[0, :2] = (places[0, 0] + 12) % 24, 1.5
-    report = update(radio_map, crowd(range(5), replace(BUILDING, places=places)), "dbscan:printed").report
+    report = update(radio_map, crowd(range(5), replace(BUILDING, places=places))).report
     assert (report.stale, [change[:2] for change in report.emitters]) == (True, [(BUILDING.emitters[0], "moved")])
 
 
@@ -64,7 +69,7 @@ def test_what_cannot_be_checked_is_refused_with_a_reason(radio_map):
     [walk], [foreign] = crowd([0]), crowd([1], simulation.Building.random(seed=1))
     quiet = replace(walk.scans, readings=walk.scans.readings.shifted(np.full(len(walk.scans), -25)))
     untimed = simulation.survey(BUILDING, 5)
-    new_map, report = update(radio_map, [foreign, quiet, untimed], "dbscan:printed")
+    new_map, report = update(radio_map, [foreign, quiet, untimed])
     assert {source.name: source[2:] for source in report.sources} == {
         "walk-1": (201, 0, "no usable scan"),
         "walk-0": (201, 0, "no anchor peaked above -55 dBm"),
@@ -75,7 +80,7 @@ def test_what_cannot_be_checked_is_refused_with_a_reason(radio_map):
 
 
 def test_a_map_of_any_method_becomes_reference_points(site):
-    new_map, report = update(site.radio_map, unlabelled(site.test), "dbscan:printed")
+    new_map, report = update(site.radio_map, unlabelled(site.test))
     assert new_map.method == "wknn"
     assert sum(source.scans for source in report.sources) == len(site.test)
     assert evaluate(new_map, site.test).scores.p50_m < 5
@@ -83,4 +88,4 @@ def test_a_map_of_any_method_becomes_reference_points(site):
 
 def test_a_map_without_anchors_is_refused(radio_map):
     with pytest.raises(RadiotreadError, match="needs anchors"):
-        update(replace(radio_map, venue=Venue()), crowd([0]), "dbscan:printed")
+        update(replace(radio_map, venue=Venue()), crowd([0]))

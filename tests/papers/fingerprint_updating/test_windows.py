@@ -3,7 +3,7 @@ import pytest
 
 from radiotread import Scans
 from radiotread.core.readings import Readings
-from radiotread.papers.fingerprint_updating.windows import Points, candidates, latest, merged, renewed
+from radiotread.papers.fingerprint_updating.windows import Points, candidates, latest, merged, offset_db, renewed
 
 PLACES = np.repeat([(0.0, 0), (2, 0), (4, 0)], 10, axis=0)
 
@@ -25,11 +25,12 @@ def test_a_mean_is_of_what_was_heard_and_lacks_what_most_missed():
     np.testing.assert_allclose(merged(readings, np.zeros(3, int), 3).dense(3), [[-62, -75, np.nan]], atol=1e-4)
 
 
-def test_each_pass_is_one_candidate_without_the_offset_of_its_device():
+def test_each_pass_is_one_candidate_and_a_device_s_offset_is_a_median():
     xy = [(0, 0), (0.2, 0), (1.2, 0.5), (0, 0), (9, 0)]
-    found = candidates(POINTS, heard([[a, -65, -85] for a in (-50, -52, -55, -55, -55)], xy))
+    found = candidates(POINTS, walk := heard([[a, -65, -85] for a in (-50, -52, -55, -55, -55)], xy))
+    assert offset_db(POINTS, walk) == pytest.approx(5, abs=1e-3)
     assert found.xy.tolist() == [[0, 0], [2, 0], [0, 0]]
-    assert found.readings.dense(3)[:, 0].tolist() == [-56, -60, -60]
+    assert found.readings.dense(3)[:, 0].tolist() == [-51, -55, -55]
 
 
 def test_a_change_wins_once_it_fills_most_of_the_window():

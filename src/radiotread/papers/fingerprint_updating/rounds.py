@@ -10,6 +10,7 @@ from radiotread.core.arrays import Bools, Ints, lengths
 from radiotread.core.model import FLOOR_PENALTY_M
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
+from radiotread.core.walk import Walk
 from radiotread.locating import locate
 from radiotread.locating.verdicts import known_readings
 from radiotread.mapping.fitting import fit
@@ -23,6 +24,7 @@ from radiotread.radio_map import Layer, RadioMap
 
 _PASSING_M = 3.0  # an anchor counts as passed at the level that it has this far away
 _STRETCH_MS, _HELD_OUT = 60_000, 4  # one stretch in so many is kept for the check
+_MOST_TRACKINGS, _LEAST_OFFSET_DB = 4, 1.0
 _LEAST_CHECKED = 20
 
 log = logging.getLogger(__name__)
@@ -38,7 +40,7 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
     radios = [Points.of(_heard(survey, layer), spacing_m) for layer in radio_map.layers]
 
     log.info("Tracking and checking walks")
-    walks, report = _vouched(radio_map, batch, survey, radios[0].spacing_m)
+    walks, report = _vouched(radio_map, batch, survey, radios)
     learnt_from = [walk[~_held_out(walk)] for walk in walks]
 
     log.info("Clustering fingerprints")
@@ -69,13 +71,13 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
     return Update(radio_map, replace(report, patches=tuple(patches), checks=(check,)))
 
 
-def _vouched(radio_map: RadioMap, batch: Batch, survey: Scans, spacing_m: float) -> tuple[list[Scans], Report]:
+def _vouched(radio_map: RadioMap, batch: Batch, survey: Scans, radios: list[Points]) -> tuple[list[Scans], Report]:
     """Of each walk, the scans that anchors vouch for, labelled by its track and with a number for its name."""
-    venue = with_anchors(radio_map.venue, survey)
+    venue, spacing_m = with_anchors(radio_map.venue, survey), radios[0].spacing_m
     path_loss = PathLoss.fitted(survey, venue)
     peak_dbm = path_loss.dbm(_PASSING_M)
     walks, sources = walks_in(batch)
-    tracks = [tracked(radio_map, walk) for walk in walks]
+    tracks = [_levelled(radio_map, walk, radios) for walk in walks]
     passes = [
         Peaks.along(own, Anchors.among(own.emitters, venue), spacing_m, peak_dbm, printed=False) for own in tracks
     ]
@@ -105,6 +107,22 @@ def _vouched(radio_map: RadioMap, batch: Batch, survey: Scans, spacing_m: float)
     # Where a stand-in was loudest is too rough a place to show that it has moved.
     emitters = tuple(EmitterChange(name, "moved") for name in astray if venue is radio_map.venue)
     return vouched, Report(tuple(sources), emitters, stale=bool(emitters), notes=tuple(notes))
+
+
+def _levelled(radio_map: RadioMap, walk: Walk, radios: list[Points]) -> Scans:
+    """Tracked, and without its device's offsets. Those bend the track that they are measured on, so both repeat."""
+    for _ in range(_MOST_TRACKINGS):
+        scans = tracked(radio_map, walk)
+        offsets_db = np.zeros(len(scans.emitters), np.float32)
+        for layer, points in zip(radio_map.layers, radios, strict=True):
+            offsets_db[scans.bluetooth == layer.bluetooth] = windows.offset_db(
+                points, _heard(scans[scans.labelled], layer)
+            )
+        if np.abs(offsets_db).max(initial=0) < _LEAST_OFFSET_DB:
+            break
+        readings = replace(scans.readings, rss_dbm=scans.readings.rss_dbm - offsets_db[scans.readings.emitter])
+        walk = replace(walk, scans=(scans := replace(scans, readings=readings)))
+    return scans
 
 
 def _held_out(walk: Scans) -> Bools:

@@ -27,19 +27,21 @@ class Window:
 
 
 class Points(NamedTuple):
-    """The reference points of one radio's survey."""
+    """The reference points of one radio's survey. Scans that are matched with them have its emitters."""
 
     survey: Scans
     of_sample: Ints
     xy: Floats
     floor: Ints
+    fingerprints: Readings
     spacing_m: float
 
     @classmethod
     def of(cls, survey: Scans, least_spacing_m: float) -> Self:
         xy, spacing_m = reference_points(survey.xy, survey.floor, least_spacing_m)
         first = firsts(point := codes(survey.floor, *xy.T))
-        return cls(survey, point, xy[first], survey.floor[first], spacing_m)
+        fingerprints = merged(survey.readings, point, len(survey.emitters))
+        return cls(survey, point, xy[first], survey.floor[first], fingerprints, spacing_m)
 
     def near(self, scans: Scans) -> Ints:
         """Eqs. 14-15, but -1 farther than one spacing from any point."""
@@ -67,18 +69,20 @@ def merged(readings: Readings, group: Ints, emitter_count: int) -> Readings:
 
 
 def candidates(points: Points, walk: Scans) -> Scans:
-    """One for each pass by a point, so that a phone that stands still cannot outvote the others. The device's offset
-    from the survey is taken out. The walk's emitters are the survey's."""
+    """One for each pass by a point, so that a phone that stands still cannot outvote the others."""
     point = points.near(walk)
-    walk, point, size = walk[point >= 0], point[point >= 0], len(walk.emitters)
-    if not len(walk):
-        return walk
+    walk, point = walk[point >= 0], point[point >= 0]
     first = firsts(number := np.cumsum(np.diff(point, prepend=-1) != 0))
-    readings, surveyed = merged(walk.readings, number, size), np.isin(points.of_sample, point)
-    old = merged(points.survey.readings[surveyed], points.of_sample[surveyed], size)[codes(point[first])]
-    _, new_at, old_at = np.intersect1d(*(r.row * size + r.emitter for r in (readings, old)), return_indices=True)
-    offset_db = np.median(readings.rss_dbm[new_at] - old.rss_dbm[old_at]) if len(new_at) else 0
-    return replace(walk[first], readings=readings.shifted(np.full(len(first), -offset_db)), xy=points.xy[point[first]])
+    readings = merged(walk.readings, number, len(walk.emitters))
+    return replace(walk[first], readings=readings, xy=points.xy[point[first]])
+
+
+def offset_db(points: Points, walk: Scans) -> float:
+    """How much louder a walk's device reads than the survey, as a median over the readings that they share."""
+    point, size = points.near(walk), len(walk.emitters)
+    new, old = walk.readings[point >= 0], points.fingerprints[point[point >= 0]]
+    _, new_at, old_at = np.intersect1d(*(own.row * size + own.emitter for own in (new, old)), return_indices=True)
+    return float(np.median(new.rss_dbm[new_at] - old.rss_dbm[old_at])) if len(new_at) else 0.0
 
 
 def latest(points: Points, pooled: Scans) -> Scans:
