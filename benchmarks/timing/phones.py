@@ -1,6 +1,6 @@
 """Scans and walks in the shapes that devices send them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -20,11 +20,11 @@ def spaced(count: int, most: int = 100) -> list[int]:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
 
 
-def steps(walk: Walk, longest_ms: float = np.inf) -> Iterator[tuple[Scans, Motion]]:
+def steps(walk: Walk, longest_ms: float = np.inf, sensors: Sequence[str] = SENSORS) -> Iterator[tuple[Scans, Motion]]:
     """Each scan with only its own emitters, and the motion since the scan before."""
     for row, (before_ms, now_ms) in enumerate(pairwise([-np.inf, *walk.scans.time_ms])):
         scan, since_ms = walk.scans[row : row + 1], max(before_ms, now_ms - longest_ms)
-        sensed = {name: getattr(walk.motion, name) for name in SENSORS}
+        sensed = {name: getattr(walk.motion, name) for name in sensors}
         recent = {name: rows[(rows.time_ms > since_ms) & (rows.time_ms <= now_ms)] for name, rows in sensed.items()}
         yield scan.with_emitters(np.isin(np.arange(len(scan.emitters)), scan.readings.emitter)), Motion(**recent)
 
@@ -37,7 +37,7 @@ def scan_json(scans: Scans, row: int, noise_db: float = 0) -> dict:
 
 
 def step_json(scan: Scans, motion: Motion) -> dict:
-    sensed = {name: getattr(motion, name) for name in SENSORS}
+    sensed = {name: rows for name, rows in vars(motion).items() if rows is not None}
     return {
         "device": scan.device[0],
         "walk_id": scan.walk_id[0],

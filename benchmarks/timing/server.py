@@ -19,6 +19,12 @@ HEADERS = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json
 _ASK_EVERY_S = 0.1
 
 
+def request(path: str, body: str) -> bytes:
+    """A POST, for a client of bare sockets."""
+    headers = "".join(f"{name}: {text}\r\n" for name, text in HEADERS.items())
+    return f"POST {path} HTTP/1.1\r\nHost: x\r\n{headers}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
 @dataclass(frozen=True)
 class Server:
     pid: int

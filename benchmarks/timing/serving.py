@@ -18,7 +18,7 @@ from timing.bars import at_least, at_most, print_bar
 from timing.inputs import Inputs, whole_mall
 from timing.measuring import duration, megabytes, memory
 from timing.parsing import only_parsing
-from timing.server import HEADERS, VENUES, Server, serving
+from timing.server import VENUES, Server, request, serving
 
 CONNECTIONS = (1, 8, 32)
 _SCANS, _REQUESTS = 2000, 100_000
@@ -38,8 +38,7 @@ class Load:
     """A client of bare sockets, since an HTTP library would take more time than the server does."""
 
     def __init__(self, port: int, path: str, bodies: list[str], burst_s: float) -> None:
-        head = f"POST {path} HTTP/1.1\r\nHost: x\r\n" + "".join(f"{name}: {text}\r\n" for name, text in HEADERS.items())
-        self.requests = cycle([f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode() for body in bodies])
+        self.requests = cycle([request(path, body) for body in bodies])
         self.address, self.burst_s, self.count = ("127.0.0.1", port), burst_s, 0
 
     def burst(self, connections: int = 1) -> list[float]:

@@ -33,16 +33,22 @@ class Site:
         return self / "survey.radiomap"
 
 
-def small(inputs: Inputs) -> Site:
+def small_building() -> Building:
     layout = Layout(41.0, 13.0, rooms_per_side=5, two_sided=False, corridor_m=2.2)
-    building = Building.random(layout, floors=2, emitters_per_floor=17, seed=_SEED)
-    return _site(inputs.scratch / "small", building, inputs.scaled(20, 4), inputs.scaled(4))
+    return Building.random(layout, floors=2, emitters_per_floor=17, seed=_SEED)
+
+
+def large_building() -> Building:
+    layout, radio = Layout(163.0, 47.0, rooms_per_side=17, corridor_m=4.5), replace(WIFI, exponent=3.0, wall_db=3.0)
+    return Building.random(layout, floors=6, emitters_per_floor=130, radio=radio, seed=_SEED + 1)
+
+
+def small(inputs: Inputs) -> Site:
+    return _site(inputs.scratch / "small", small_building(), inputs.scaled(20, 4), inputs.scaled(4))
 
 
 def large(inputs: Inputs) -> Site:
-    layout, radio = Layout(163.0, 47.0, rooms_per_side=17, corridor_m=4.5), replace(WIFI, exponent=3.0, wall_db=3.0)
-    building = Building.random(layout, floors=6, emitters_per_floor=130, radio=radio, seed=_SEED + 1)
-    return _site(inputs.scratch / "large", building, inputs.scaled(400, 6), inputs.scaled(40, 2))
+    return _site(inputs.scratch / "large", large_building(), inputs.scaled(400, 6), inputs.scaled(40, 2))
 
 
 def _site(folder: Path, building: Building, survey_walks: int, crowd_walks: int) -> Site:

@@ -10,6 +10,10 @@ from itertools import count
 import httpx
 import numpy as np
 import pytest
+from websockets.sync.client import connect
+
+from radiotread.server import intake
+from radiotread.simulation.surveys import START_MS
 
 TOKEN = "the-admin-token-of-the-tests"
 _numbers = count()
@@ -136,3 +140,21 @@ def sent():
         return made
 
     return sent
+
+
+@pytest.fixture
+def socket(server):
+    """A WebSocket to the shared server, as its admin."""
+    return lambda path: connect(f"{server.url}/t/{server.token}{path}".replace("http", "ws"), proxy=None)
+
+
+@pytest.fixture(scope="session")
+def pieces():
+    """A simulated walk's scans and sensors, as a phone would send them every few seconds."""
+
+    def pieces(walk, step_ms=4000):
+        for from_ms in np.arange(START_MS, walk.scans.time_ms[-1] + 1, step_ms):
+            scans = walk.scans[(walk.scans.time_ms - from_ms) // step_ms == 0]
+            yield scans, intake.sensed(intake.between(walk.motion, from_ms, from_ms + step_ms))
+
+    return pieces

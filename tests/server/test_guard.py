@@ -13,7 +13,9 @@ from radiotread.server import limits
 FOR_CONTRIBUTORS = {
     "GET ",
     "GET /devices",
-    *(f"GET /{name}" for name in ("uploads", "marks", "rooms", "plan-stamps")),
+    *(f"GET /{name}" for name in ("uploads", "marks", "rooms", "plan-stamps", "zones")),
+    *(f"GET /history/{name}" for name in ("events", "dwell", "occupancy", "track")),
+    *("POST /heard", "POST /scanner"),
     *("DELETE /uploads/1", "PATCH /marks/1", "DELETE /marks/1"),
     "GET /floors",
     "GET /floors/1/plan",

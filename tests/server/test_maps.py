@@ -6,7 +6,7 @@ import pytest
 
 from radiotread.core.walk import Motion
 from radiotread.server.errands import import_map
-from radiotread.server.live import Live
+from radiotread.server.live.devices import Live
 from radiotread.server.maps import Maps
 from radiotread.store.database import connect, migrate
 from radiotread.store.tokens import ADMIN
@@ -37,7 +37,7 @@ def test_the_longest_unused_map_makes_room_and_asking_for_a_version_loads_none(h
 
 def test_a_venue_with_a_live_device_keeps_its_map_while_idle_ones_can_go(holding):
     maps, live = holding(2)
-    live.admit("a", "phone", ADMIN)
+    live.admit("a", "phone", ADMIN.id)
     for venue in "abcd":
         maps.require(venue)
     assert held(maps) == "ad"
@@ -45,7 +45,7 @@ def test_a_venue_with_a_live_device_keeps_its_map_while_idle_ones_can_go(holding
 
 def test_live_devices_do_not_keep_maps_past_the_limit_and_are_still_followed(holding, site):
     maps, live = holding(0.5)
-    device, first = live.admit("a", "phone", ADMIN), weakref.ref(maps.require("a").radio_map)
+    device, first = live.admit("a", "phone", ADMIN.id), weakref.ref(maps.require("a").radio_map)
     device.feed(first(), site.test[:1], Motion())
     fix = device.fix
     maps.require("b")

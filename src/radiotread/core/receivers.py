@@ -67,6 +67,7 @@ class Gatherer(Generic[Receiver]):
     def drop(self, receiver: Receiver) -> None:
         """It has gone offline, so nothing would correct its last reading."""
         self._reports.pop(receiver, None)
+        self._new.pop(receiver, None)
 
     def take(self) -> tuple[float, dict[Receiver, float]]:
         """The time of the scan that is due, and each receiver's dBm."""

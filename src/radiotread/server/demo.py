@@ -31,7 +31,7 @@ def add_demo(service: Service) -> None:
         from_ms = START_MS + 1000 * (next(seconds) % _WALK_S)
         for number, walk in enumerate(walks):
             scans = walk.scans[np.flatnonzero((walk.scans.time_ms - from_ms) // 1000 == 0)]
-            device = service.live.admit(VENUE, f"simulated {number + 1}", ADMIN)
+            device = service.live.admit(VENUE, f"simulated {number + 1}", ADMIN.id)
             device.feed(
                 service.maps.require(VENUE).radio_map, scans, intake.between(walk.motion, from_ms, from_ms + 1000)
             )

@@ -13,10 +13,13 @@ class Keys:
         self._engine, self._admin_token, self._lock = engine, admin_token, threading.Lock()
         self._changes: int | None = None
         self._by_hash: dict[str, Grant] = {}
-        self.grants = frozenset[Grant]()
+        self._ids = frozenset[str]()
 
     def grant_of(self, token: str) -> Grant | None:
         return self._by_hash.get(tokens.hashed(token))
+
+    def is_valid(self, token_id: str) -> bool:
+        return token_id in self._ids
 
     def refresh(self) -> None:
         with self._lock:
@@ -26,4 +29,5 @@ class Keys:
             if self._admin_token:
                 by_hash = {key: grant for key, grant in by_hash.items() if grant != ADMIN}
                 by_hash[tokens.hashed(self._admin_token)] = ADMIN
-            self.grants, self._by_hash, self._changes = frozenset(by_hash.values()), by_hash, changes
+            self._ids = frozenset([ADMIN.id, *(grant.id for grant in by_hash.values())])
+            self._by_hash, self._changes = by_hash, changes

@@ -9,7 +9,7 @@ from sqlalchemy import Engine
 
 from radiotread.locating import locate
 from radiotread.radio_map import RadioMap
-from radiotread.server.live import Live
+from radiotread.server.live.devices import Live
 from radiotread.store import venues, versions
 from radiotread.store.database import Conflict, Missing
 

@@ -12,7 +12,7 @@ from sqlalchemy import Row
 from radiotread.core.arrays import Floats, Ints
 from radiotread.core.frames import Frame
 from radiotread.core.scans import Scans
-from radiotread.core.tables import position_columns, table
+from radiotread.core.tables import position_columns
 from radiotread.core.walk import Motion, Walk
 from radiotread.server import encoding, shapes
 from radiotread.server.intake import Entry, between, sensed
@@ -109,8 +109,13 @@ def _entries(scans: Scans) -> list[Entry]:
 
 
 def _rows(about: dict[str, Any], xy: Floats, floor: Ints, frame: Frame | None) -> list[Entry]:
-    rows = table(about | position_columns(xy, floor, frame)).drop(["x_m", "y_m"] * bool(frame))
-    return [{name: value for name, value in row.items() if value is not None} for row in rows.iter_rows(named=True)]
+    """As the rows of a table, without the cost of making one."""
+    rows: list[Entry] = [{} for _ in floor]
+    for name, column in (about | position_columns(xy, floor, frame)).items():
+        for row, value in zip(rows, () if frame and name in ("x_m", "y_m") else column.tolist(), strict=False):
+            if value == value and value != "":  # neither NaN nor blank
+                row[name] = round(value) if name in ("floor", "time_ms") else value
+    return rows
 
 
 def _text(value: str | None) -> str:

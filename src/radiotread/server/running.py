@@ -76,7 +76,9 @@ def run(
             quiet = uvicorn.Config(
                 app, access_log=False, log_level="warning", timeout_graceful_shutdown=5, ws_max_size=4096
             )
-            uvicorn.Server(quiet).run([listener])
+            server = uvicorn.Server(quiet)
+            app.state.stopping = lambda: server.should_exit  # for the replies that would never end
+            server.run([listener])
 
 
 def _listening(host: str, port: int) -> socket.socket:

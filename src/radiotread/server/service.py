@@ -4,18 +4,18 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from radiotread.core.scans import Scans
-from radiotread.core.walk import Motion
 from radiotread.server import background, errands, packing, shapes
 from radiotread.server.keys import Keys
-from radiotread.server.live import Device, Live
+from radiotread.server.live.devices import Live
+from radiotread.server.live.following import SAVE_ONGOING_S, Following
+from radiotread.server.live.mqtt import Bridge, Broker
 from radiotread.server.maps import Maps
-from radiotread.store import devices, erasing, jobs, records, venues
+from radiotread.store import erasing, jobs, records, stays, venues
 from radiotread.store.database import cause, connect, migrate, now_ms
 from radiotread.store.tokens import ADMIN
 
@@ -31,6 +31,8 @@ class Settings:
     update_after: int
     keep_days: float
     maps_mb: float
+    broker: Broker | None = None
+    broker_venue: str = "default"
 
 
 class Service:
@@ -41,32 +43,35 @@ class Service:
         errands.rescue_imported_surveys(self.engine)
         self.keys, self.live = Keys(self.engine, settings.admin_token), Live()
         self.maps = Maps(self.engine, self.live, settings.maps_mb * 1e6)
+        self.following = Following(self.engine, self.live, self.maps, settings.update_after)
         self.errands = background.Errands(settings.database)
         self._stop, self._forgetting, self._erased = threading.Event(), threading.Lock(), erasing.recent(self.engine)
         self.chores: list[tuple[Callable[[], None], float]] = [  # each with the seconds between its runs
             (self.keys.refresh, 0.5),
             (self.maps.refresh, 0.5),
             (self.forget_erased, 0.5),
-            (self.live.drop_silent, 1),
+            (lambda: self.live.watchlist.refresh(self.engine), 0.5),
+            (lambda: self.live.drop_gone(self.keys.is_valid), 1),
+            (self.following.follow_tags, 0.1),
+            (self.following.save_stays, 1),
+            (lambda: self.following.save_stays(self.live.everyone()), SAVE_ONGOING_S),
             (lambda: jobs.start_due(self.engine), 1),
             (lambda: background.run_jobs(self.engine, settings.database, self._stop), 0.5),
-            (lambda: erasing.expire(self.engine, now_ms() - settings.keep_days * _DAY_MS), 60),
+            (lambda: erasing.expire(self.engine, self.kept_since_ms), 60),
+            (lambda: stays.expire(self.engine, self.kept_since_ms), 60),
         ]
+        self.bridge: Bridge | None = None
+        if settings.broker:
+            venues.create(self.engine, settings.broker_venue)
+            self.bridge = Bridge(settings.broker, settings.broker_venue, self.live, self.following.receivers)
+            self.chores.append((self.bridge.announce, 0.2))
+
+    @property
+    def kept_since_ms(self) -> float:
+        return now_ms() - self.settings.keep_days * _DAY_MS
 
     def store(self, venue: str, offered: list[records.Record], left_out: dict[str, int]) -> shapes.Stored:
         return packing.receipt(offered, records.add(self.engine, venue, offered, self.settings.update_after), left_out)
-
-    def sense(self, venue: str, device: Device, walk_id: str | None, scans: Scans, motion: Motion) -> shapes.Tracked:
-        """Store what a live device has sent, and follow it."""
-        walk_id, sender = walk_id or device.walk_id, device.owner.id
-        devices.claim(self.engine, venue, [device.name], sender)
-        offered = packing.scan_records(scans, sender, {"walk_id": walk_id, "time_ms": now_ms()})
-        offered += packing.motion_records(motion, sender, device.name, walk_id)
-        added = records.add(self.engine, venue, offered, self.settings.update_after)
-        device.labelled += sum(record.mark is not None for record in added)
-        current = self.maps.get(venue)
-        device.feed(current.radio_map if current else None, scans, motion)
-        return {**packing.receipt(offered, added, scans.skipped), **device.shown()}
 
     def forget_erased(self) -> None:
         """Whichever process deleted a device's data, this one lets go of its last scan and position."""
@@ -84,15 +89,19 @@ class Service:
     @contextmanager
     def running(self) -> Iterator[None]:
         self.keys.refresh()
+        self.live.watchlist.refresh(self.engine)
         threads = [threading.Thread(target=self._repeat, args=chore, daemon=True) for chore in self.chores]
         for thread in threads:
             thread.start()
         try:
-            yield
+            with self.bridge.running() if self.bridge else nullcontext():
+                yield
         finally:
             self._stop.set()
             for thread in threads:
                 thread.join()
+            with suppress(SQLAlchemyError):  # its stays then lapse
+                self.following.close()
             self.errands.close()
             self.engine.dispose()
 

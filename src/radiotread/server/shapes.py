@@ -26,6 +26,8 @@ Serial = Annotated[int, Field(ge=1, lt=2**31)]  # of a version, an upload or a m
 Emitter = Annotated[str, StringConstraints(max_length=200)]
 Number = Annotated[float, Field(ge=-1e12, le=1e12)]
 Metres = Annotated[float, Field(ge=-4e7, le=4e7)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
 Level = Annotated[int, Field(ge=-999, le=999)]
 TimeMs = Annotated[float, Field(ge=0, le=4.2e12), AfterValidator(_not_seconds)]
 Sensed = Annotated[float, Field(ge=-1e5, le=1e5)]
@@ -47,8 +49,8 @@ class Reading(TypedDict):
 class Label(Strict, total=False):
     x_m: Metres | None
     y_m: Metres | None
-    lat: Annotated[float, Field(ge=-90, le=90)] | None
-    lon: Annotated[float, Field(ge=-180, le=180)] | None
+    lat: Latitude | None
+    lon: Longitude | None
     floor: Level | None
     room: Name | None
     building: Name | None
@@ -140,11 +142,14 @@ class Erased(TypedDict):
 
 class LiveDevice(TypedDict):
     device: str
+    name: str | None
     age_s: float
     scans: int
+    scan_interval_s: float | None
     labelled: int
     labelling_s: float
     fix: Position
+    zones: list[str]
 
 
 class Marking(LiveDevice):

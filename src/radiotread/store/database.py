@@ -96,7 +96,9 @@ def now_ms() -> int:
 
 
 def _durable(connection: Any, _: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "journal_size_limit = 8000000"):
+    """On macOS, a commit reaches the disk itself only with `fullfsync`."""
+    durable = "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"
+    for pragma in (*durable, "secure_delete = ON", "journal_size_limit = 8000000"):
         connection.execute(f"PRAGMA {pragma}")
 
 

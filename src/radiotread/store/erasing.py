@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine, Row, exists, func, or_, select
 
 from radiotread.core.arrays import Bools
 from radiotread.core.scans import Scans
-from radiotread.store import holdings, jobs, publishing, venues, versions
+from radiotread.store import holdings, jobs, publishing, stays, venues, versions
 from radiotread.store.database import Missing, chunks, now_ms, wipe
 from radiotread.store.holdings import DELETED, NO_RECORD, Holding
 from radiotread.store.schema import devices, erasures, marks, records, rooms, uploads
@@ -58,6 +58,8 @@ class Erasure:
                 links = np.where(samples | np.isin(holding.links, ids), DELETED, holding.links)
                 self._retire(row, holding._replace(record_ids=np.setdiff1d(holding.record_ids, ids), links=links))
 
+        for device, span in touched.items():
+            stays.erase(connection, name, device, *span)
         self._tidy(selection, set(touched), {row.mark for row in gone if row.mark})
         if gone or going:
             jobs.restart(connection, name)
@@ -90,6 +92,7 @@ class Erasure:
         for device in touched | ({selection.device} if selection.device else set()):
             connection.execute(erasures.insert().values(venue=name, device_hash=hashed(device), erased_ms=now_ms()))
             if not connection.scalar(select(exists().where(records.c.venue == name, records.c.device == device))):
+                stays.erase(connection, name, device)
                 connection.execute(marks.delete().filter_by(venue=name, device=device))
                 connection.execute(devices.delete().filter_by(venue=name, name=device))
         connection.execute(uploads.delete().where(uploads.c.venue == name, _EMPTY_UPLOAD))

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, func, select
 
-from radiotread.store import jobs, labels, venues, versions
+from radiotread.store import jobs, labels, stays, venues, versions
 from radiotread.store.database import Missing
 from radiotread.store.erasing import Erased, erasing
 from radiotread.store.labels import room_key
@@ -32,6 +32,7 @@ def rename(engine: Engine, name: str, old: str, new: str) -> int | None:
         new = labels.spellings(connection, name, [new], room.imported)[new]
         for table in (records, marks):
             connection.execute(table.update().filter_by(venue=name, room=room.name).values(room=new))
+        stays.rename(connection, name, room.name, new)
         return _renamed_in_maps(connection, venue, room.name, new)
 
 

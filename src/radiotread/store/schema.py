@@ -207,3 +207,53 @@ tokens = Table(
 
 # One row, which tells a process whether to read the tokens again.
 token_changes = Table("token_changes", metadata, Column("number", BigInteger, nullable=False))
+
+receivers = Table(
+    "receivers",
+    metadata,
+    Column("venue", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("floor", Integer),  # none once it is removed, so that no earlier map brings its place back
+    Column("x", Double),
+    Column("y", Double),
+    Column("degrees", Boolean, nullable=False),  # whether x and y are longitude and latitude
+)
+
+tags = Table(
+    "tags",
+    metadata,
+    Column("venue", Text, primary_key=True),
+    Column("key", Text, primary_key=True),  # the id in its one spelling
+    Column("id", Text, nullable=False),  # as the admin first spelt it, which is its device's name
+    Column("name", Text),
+)
+
+zones = Table(
+    "zones",
+    metadata,
+    Column("venue", Text, primary_key=True),
+    Column("key", Text, primary_key=True),  # the name without its case
+    Column("name", Text, nullable=False),
+    Column("floor", Integer, nullable=False),
+    Column("polygon", JSON, nullable=False),
+    Column("degrees", Boolean, nullable=False),  # whether its corners are longitude and latitude
+)
+
+# One row, which tells a process whether to read the two tables again.
+watchlist_changes = Table("watchlist_changes", metadata, Column("number", BigInteger, nullable=False))
+
+stays = Table(
+    "stays",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("venue", Text, nullable=False),
+    Column("device", Text, nullable=False),
+    Column("contributor", Text, nullable=False),  # the id of the device's token
+    Column("zone", Text, nullable=False),
+    Column("from_ms", Double, nullable=False),  # by the device's clock, as its scans are
+    Column("to_ms", Double, nullable=False),
+    Column("ongoing", Boolean, nullable=False),
+    Column("saved_ms", BigInteger, nullable=False),
+    Index("stays_by_device", "venue", "device", "to_ms"),
+    Index("stays_by_age", "saved_ms"),
+)

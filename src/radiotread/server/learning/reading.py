@@ -81,7 +81,7 @@ class Stored:
             upload.astype(int),
             number.astype(int),
         )
-        return cls(*columns, both[scan], both[~scan], {key: _joined(own) for key, own in pieces.items()})
+        return cls(*columns, both[scan], both[~scan], {key: joined(own) for key, own in pieces.items()})
 
     def rows_of(self, scans: Scans) -> Ints:
         return self.ids.searchsorted(tagged(scans))
@@ -120,7 +120,7 @@ def _key(scans: Scans, rows: Ints) -> WalkKey:
     return scans.device[rows[0]], scans.walk_id[rows[0]]
 
 
-def _joined(pieces: Sequence[Motion]) -> Motion:
+def joined(pieces: Sequence[Motion]) -> Motion:
     """Pieces overlap where a recording was sent in part and then whole."""
     by_sensor = defaultdict(list)
     for piece in pieces:

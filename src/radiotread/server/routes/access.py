@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 from fastapi.routing import APIRoute
 from starlette.requests import HTTPConnection
 
+from radiotread.core.frames import Frame
 from radiotread.server.errors import Refusal
 from radiotread.server.service import Service
 from radiotread.server.shapes import VenueName
@@ -24,6 +25,11 @@ class Visit:
     grant: Grant
     venue: str
 
+    def frame(self) -> Frame | None:
+        """Of the map in use."""
+        current = self.service.maps.get(self.venue)
+        return current.radio_map.frame if current else None
+
 
 def service_of(connection: HTTPConnection) -> Service:
     service: Service = connection.app.state.service
@@ -35,6 +41,12 @@ def visit_to(connection: HTTPConnection, venue: str) -> Visit:
     if grant != ADMIN and grant.venue != venue:
         raise Refusal(403, f"this token is for the venue {grant.venue!r}")
     return Visit(service_of(connection), grant, venue)
+
+
+def as_admin(visit: Visit) -> Visit:
+    if visit.grant != ADMIN:
+        raise Refusal(403, "this needs the admin token")
+    return visit
 
 
 def known_parameters(connection: HTTPConnection) -> None:
@@ -65,9 +77,7 @@ async def _member(connection: HTTPConnection, venue: VenueName) -> Visit:
 
 
 async def _admin(connection: HTTPConnection, venue: VenueName) -> Visit:
-    if connection.auth != ADMIN:
-        raise Refusal(403, "this needs the admin token")
-    return visit_to(connection, venue)
+    return as_admin(Visit(service_of(connection), connection.auth, venue))
 
 
 async def _file(request: Request) -> bytes:

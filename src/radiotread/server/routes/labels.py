@@ -23,13 +23,14 @@ _POSITION = {name for axes in AXES.values() for name in axes}
 
 @router.post("/label", dependencies=[ON_CURRENT_PLAN])
 def label(visit: Member, labelling: shapes.Labelling) -> shapes.Marking:
-    """Label the scans that a live device takes in the next `seconds`, 30 unless given. 0 stops it.
+    """Label the scans that a live device takes in the next `seconds`. 0 stops it.
 
+    Unless given, that is 30, or longer for FIND3's slow scanners.
     It runs out by itself, since labelling left on is the commonest way to spoil a survey.
     """
     device = visit.service.live.find(visit.venue, labelling["device"], visit.grant)
-    seconds = labelling.get("seconds", 30)
-    place = _label(visit, labelling) if seconds else Label()
+    seconds = labelling.get("seconds", device.usual_label_s)
+    place = label_of(visit, labelling) if seconds else Label()
     number = marks.add(visit.service.engine, visit.venue, device.name, visit.grant.id, place, device.ahead_ms, seconds)
     device.label_until_s = time.monotonic() + seconds
     return {**device.shown(), "mark": number}
@@ -38,7 +39,7 @@ def label(visit: Member, labelling: shapes.Labelling) -> shapes.Marking:
 @router.get("/marks")
 def list_marks(visit: Member) -> dict[str, Any]:
     """The oldest first, each with the number of scans that have its label. A contributor sees its own."""
-    frame = _frame(visit)
+    frame = visit.frame()
     return {"marks": [_shown(mark, frame) for mark in marks.listed(visit.service.engine, visit.venue, visit.grant.id)]}
 
 
@@ -47,8 +48,8 @@ def move_mark(visit: Member, mark: shapes.Serial, changes: shapes.Label) -> dict
     """Change the fields given. Its scans follow, and wait for the next fit."""
     old = Label.in_row(_found(visit, mark)).fields()
     kept = {name: value for name, value in old.items() if not (name in _POSITION and _POSITION & changes.keys())}
-    _move(visit, mark, _label(visit, kept | changes))
-    return _shown(_found(visit, mark), _frame(visit))
+    _move(visit, mark, label_of(visit, kept | changes))
+    return _shown(_found(visit, mark), visit.frame())
 
 
 @router.delete("/marks/{mark}", status_code=204)
@@ -77,19 +78,14 @@ def delete_room(visit: Admin, name: shapes.Room, preview: bool = False) -> shape
     return reply_to_deletion(visit, rooms.delete(visit.service.engine, visit.venue, name, preview))
 
 
-def _label(visit: Visit, fields: Any) -> Label:
+def label_of(visit: Visit, fields: Any) -> Label:
     """On a map in degrees, x_m and y_m are in that map's metres."""
     if not (place := Label.of(fields)).label:
         raise RadiotreadError("a label needs x_m and y_m, lat and lon, or a room")
-    if place.label == "metres" and (frame := _frame(visit)):
+    if place.label == "metres" and (frame := visit.frame()):
         lat, lon = map(float, frame.to_degrees(np.array([place.x, place.y])))
         return place._replace(label="degrees", x=lon, y=lat)
     return place
-
-
-def _frame(visit: Visit) -> Frame | None:
-    current = visit.service.maps.get(visit.venue)
-    return current.radio_map.frame if current else None
 
 
 def _found(visit: Visit, number: int) -> Row[Any]:

@@ -1,27 +1,67 @@
-"""Following devices, and labelling what they send."""
+"""Following devices."""
 
 import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Request, WebSocket, WebSocketDisconnect
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import Response
+from pydantic_core import to_json
 
 from radiotread.core.errors import RadiotreadError
-from radiotread.server import intake, shapes
-from radiotread.server.routes.access import VENUE_PATH, Member, Visit, service_of
+from radiotread.formats import scanner_scan
+from radiotread.server import intake, limits, shapes
+from radiotread.server.live.following import Sensed
+from radiotread.server.routes.access import TAKES_A_FILE, VENUE_PATH, File, Member, Visit, service_of
+from radiotread.server.routes.parsing import ParsedInOnePass
 
 router = APIRouter(prefix=VENUE_PATH, tags=["live"])
+_LITTLE_BYTES, _LITTLE_SCANS = 100_000, 5  # some seconds' worth
 
 
-@router.post("/track")
-def track(visit: Member, sensing: shapes.Sensing) -> shapes.Tracked:
+async def track(request: Request, visit: Member, body: shapes.Sensing) -> Response:
     """Store what a device has sensed since its last request, and give its position."""
-    name, sent = sensing["device"], sensing.get("scans", [])
+    venue, name, sent = visit.venue, body["device"], body.get("scans", [])
     if any(scan.get("device") not in (None, name) for scan in sent):
         raise RadiotreadError(f"a scan names another device than {name!r}: send each device's on its own")
-    scans, motion = intake.scans_of(sent, device=name), intake.motion_of(sensing.get("motion", {}))
-    device = visit.service.live.admit(visit.venue, name, visit.grant)
-    return visit.service.sense(visit.venue, device, sensing.get("walk_id"), scans, motion)
+
+    def sensed() -> Sensed:
+        return Sensed(intake.scans_of(sent, device=name), intake.motion_of(body.get("motion", {})), body.get("walk_id"))
+
+    following = visit.service.following
+    if len(await request.body()) <= _LITTLE_BYTES and len(sent) <= _LITTLE_SCANS:
+        tracked = await following.sense_little(venue, name, visit.grant, sensed())
+    else:
+        tracked = await run_in_threadpool(lambda: following.sense(venue, name, visit.grant, sensed()))
+    return Response(to_json(tracked), media_type="application/json")
+
+
+router.add_api_route(
+    "/track", track, methods=["POST"], response_model=shapes.Tracked, route_class_override=ParsedInOnePass
+)
+
+
+@router.post("/scanner", openapi_extra=TAKES_A_FILE)
+def scanner(
+    visit: Member,
+    output: File,
+    device: shapes.Device,
+    room: shapes.Name | None = None,
+    x_m: shapes.Metres | None = None,
+    y_m: shapes.Metres | None = None,
+    lat: shapes.Latitude | None = None,
+    lon: shapes.Longitude | None = None,
+    floor: shapes.Level | None = None,
+) -> shapes.Tracked:
+    """As /track, for one scan as iw, iwlist, nmcli, netsh or termux-wifi-scaninfo printed it. It may have a label."""
+    heard, label = scanner_scan(output), {"room": room, "x_m": x_m, "y_m": y_m, "lat": lat, "lon": lon, "floor": floor}
+    if len(heard.emitters) > limits.READINGS:
+        raise RadiotreadError(f"the scan is over the limit of {limits.READINGS:,} readings")
+    about = intake.cleaned([{"device": device} | {name: value for name, value in label.items() if value is not None}])
+    scan = replace(about, **{name: getattr(heard, name) for name in ("readings", "emitters", "bluetooth", "skipped")})
+    return visit.service.following.sense(visit.venue, device, visit.grant, Sensed(scan))
 
 
 @router.get("/devices")
@@ -39,7 +79,7 @@ async def stream(socket: WebSocket, every_s: float, messages: Callable[[], Itera
     """Until the client leaves, or its token is revoked."""
     await socket.accept()
     with suppress(WebSocketDisconnect):
-        while socket.auth in service_of(socket).keys.grants:
+        while service_of(socket).keys.is_valid(socket.auth.id):
             for message in messages():
                 await socket.send_json(message)
             with suppress(TimeoutError):

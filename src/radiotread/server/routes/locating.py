@@ -1,16 +1,12 @@
 """Locating scans, of which nothing is stored. This is the busy route, so it is written for speed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from functools import cached_property
 from itertools import accumulate, chain
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
-from fastapi.routing import APIRoute
-from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from radiotread.core.fixes import Fix, Fixes
@@ -18,25 +14,8 @@ from radiotread.locating import locate, locate_raw
 from radiotread.radio_map import RadioMap
 from radiotread.server import intake, shapes
 from radiotread.server.positions import position
-from radiotread.server.routes.access import VENUE_PATH, known_parameters, visit_to
-
-_BATCH, _VENUE = TypeAdapter(shapes.Batch), TypeAdapter(shapes.Venue)
-
-
-class _ParsedInOnePass(APIRoute):
-    """FastAPI would make objects of the JSON first, and check them after."""
-
-    def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
-        async def handle(request: Request) -> Response:
-            known_parameters(request)
-            try:
-                venue = _VENUE.validate_python(request.path_params["venue"])
-                batch = _BATCH.validate_json(await request.body())
-            except ValidationError as error:
-                raise RequestValidationError(error.errors()) from None
-            return await locate_scans(request, venue, batch)
-
-        return handle
+from radiotread.server.routes.access import VENUE_PATH, Member
+from radiotread.server.routes.parsing import ParsedInOnePass
 
 
 class _Together:
@@ -50,14 +29,14 @@ class _Together:
         return _as_sent(self.radio_map, self.scans)
 
 
-router = APIRouter(prefix=VENUE_PATH, tags=["locating"], route_class=_ParsedInOnePass)
+router = APIRouter(prefix=VENUE_PATH, tags=["locating"], route_class=ParsedInOnePass)
 _gathering: dict[RadioMap, _Together] = {}
 
 
 @router.post("/locate", response_model=shapes.Located)
-async def locate_scans(request: Request, venue: shapes.VenueName, batch: shapes.Batch) -> Response:
+async def locate_scans(request: Request, visit: Member, body: shapes.Batch) -> Response:
     """A fix for each scan, on its own. Nothing is stored."""
-    maps, scans = visit_to(request, venue).service.maps, batch["scans"]
+    maps, venue, scans = visit.service.maps, visit.venue, body["scans"]
     current = maps.loaded(venue) or await run_in_threadpool(maps.require, venue)
     if len(scans) == 1 and _needs_no_cleaning(scans[0]["readings"]):
         fixes = [await _with_others(current.radio_map, scans[0]["readings"])]

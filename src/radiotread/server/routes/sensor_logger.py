@@ -17,12 +17,14 @@ from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Series
 from radiotread.formats.cleaning import note_opt_outs, without_opt_outs
 from radiotread.formats.context import Context
-from radiotread.formats.recordings.assembly import Timed, burst_ends_ms, gathered, quaternions, series
+from radiotread.formats.recordings.assembly import Timed, burst_ends_ms, gathered, series
+from radiotread.formats.recordings.sensor_logger import motion_of
 from radiotread.server import shapes
+from radiotread.server.live.following import Sensed
 from radiotread.server.routes.access import VENUE_PATH, Member
 
 router = APIRouter(prefix=VENUE_PATH, tags=["Sensor Logger"])
-_BLUETOOTH = re.compile(r"bluetooth(?:-([0-9a-f-]+))?")
+_BLUETOOTH = re.compile(r"bluetooth(?!metadata)-?(.*)")
 _LARGEST = 1e5
 
 
@@ -48,9 +50,9 @@ def push(visit: Member, message: Push, device: shapes.Device | None = None) -> s
             if address := _BLUETOOTH.fullmatch(sensor):
                 sensor, values = "bluetooth", {"id": address[1]} | values
             by_sensor[sensor].append(values | {"time": sample["time"] // 1_000_000})
-    motion, scans = _motion(by_sensor, context), _scans(by_sensor, name, context)
-    live = visit.service.live.admit(visit.venue, name, visit.grant)
-    return visit.service.sense(visit.venue, live, message.get("sessionId"), scans, motion)
+    motion = _motion(by_sensor, context)
+    sensed = Sensed(_scans(by_sensor, name, context), motion, message.get("sessionId"))
+    return visit.service.following.sense(visit.venue, name, visit.grant, sensed)
 
 
 def _scans(by_sensor: dict[str, list[dict[str, Any]]], device: str, context: Context) -> Scans:
@@ -63,17 +65,11 @@ def _scans(by_sensor: dict[str, list[dict[str, Any]]], device: str, context: Con
 
 
 def _motion(by_sensor: dict[str, list[dict[str, Any]]], context: Context) -> Motion:
-    def sensor(name: str, fields: Sequence[str] = "xyz") -> Series | None:
+    def sensor(name: str, fields: Sequence[str]) -> Series | None:
         rows = by_sensor[name]
         return series(_times_ms(rows), np.column_stack([_numbers(rows, field) for field in fields]), context)
 
-    acceleration = sensor("totalacceleration")
-    if acceleration is None and (linear := sensor("accelerometer")) and (gravity := sensor("gravity")):
-        acceleration = Series(linear.time_ms, linear.values + gravity.at(linear.time_ms))
-    orientation = quaternions(sensor("orientation", ("qx", "qy", "qz", "qw")))
-    return Motion(
-        acceleration, sensor("gyroscope"), sensor("magnetometer"), orientation, sensor("barometer", ["pressure"])
-    )
+    return motion_of(sensor, {})
 
 
 def _times_ms(rows: list[dict[str, Any]]) -> Floats:

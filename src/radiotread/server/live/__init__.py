@@ -1,0 +1,1 @@
+"""Devices that are sending now: their tracks and zones, and the receivers and the broker that tell of them."""
