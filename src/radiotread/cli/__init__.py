@@ -12,7 +12,7 @@ import typer
 from radiotread.cli import console
 from radiotread.core.errors import RadiotreadError
 
-COMMANDS = ("demo", "fit", "locate", "track", "update", "evaluate", "inspect", "serve")
+COMMANDS = ("demo", "scan", "fit", "locate", "track", "update", "evaluate", "inspect", "serve")
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """The output here is written after each tool's source or manual. None is from a radio."""
 
 import json
+import re
 
 import pytest
 
@@ -53,6 +54,7 @@ OUTPUTS = {
     f"        {B}  --    Infra  11    130 Mbit/s  30      *     --\n",
     "netsh": NETSH.replace("\n", "\r\n"),
     "netsh in German": NETSH.replace("BSSID", "BSSIDD").replace("Signal", "Stärke").encode("cp850"),
+    "netsh in French": re.sub(r"(?<=\d) :", "\xa0:", NETSH).replace("%", "\xa0%").encode("cp850"),
     "netsh in Turkish": NETSH.replace("68%", "%68").replace("36%", "%36"),
     "netsh through PowerShell": NETSH.encode("utf-16"),
     "termux": termux(),

@@ -101,16 +101,16 @@ def _iwlist(text: str) -> Iterator[Network]:
         yield Network(address, _strength("Signal level[=:]", record), age_ms, _field("ESSID:(.*)", record))
 
 
-_NETSH = rf"(?m)^[ \t]+BSSID\w* \d+[^\S\n]*: ({ADDRESS})"
+_NETSH = rf"(?m)^[ \t]+BSSID\w* \d+[^:\n]{{0,40}}: ({ADDRESS})"
 
 
 def _netsh(text: str) -> Iterator[Network | None]:
     """Its labels are translated, so the strength is the first percentage after the address."""
-    for number, ssid, section in zip(*[iter(re.split(r"(?m)^SSID (\d+)[^\S\n]*:(.*)", text)[1:])] * 3, strict=True):
+    for number, ssid, section in zip(*[iter(re.split(r"(?m)^SSID (\d+)[^:\n]{0,40}:(.*)", text)[1:])] * 3, strict=True):
         if number == "1":
             yield None
         for address, record in _records(_NETSH, section):
-            percent = _field(r": (%\d{1,3}|\d{1,3}\s?%)", record).strip("%")
+            percent = re.sub(r"\D", "", _field(r": (%\d{1,3}|\d{1,3}\D?%)", record))
             yield Network(address, float(from_percent(as_number(percent))), ssid=ssid.strip())
 
 
