@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from radiotread.core import limits
-from radiotread.core.arrays import Bools, Floats, Ints
+from radiotread.core.arrays import Bools, Floats, Ints, batches
 from radiotread.core.emitters import WEAKEST_DBM, normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.readings import Readings
@@ -22,6 +22,7 @@ from radiotread.formats.tables.cells import strings
 _OPTED_OUT = "network opted out with _nomap"
 _WINDOW_MS = 1000
 _OLDEST_MS = 1e12
+_PIECE = 1 << 16  # NumPy widens indices before it uses them, which is quicker in the cache
 _NUMBER = re.compile(r"\s*(\d([.,]\d+)?[eE]\+\d+|\d{7,11}(\.0)?)\s*")
 _NO_NAME = {"", "nan", "none", "null", "n/a", "#n/a"}
 _normalised = lru_cache(1 << 16)(normalised)  # the files of one site share most of their addresses
@@ -47,7 +48,7 @@ def coded(column: pl.Series) -> tuple[Ints, list[str]]:
     if not isinstance(dtype, pl.Categorical):
         dtype = pl.Categorical(pl.Categories.random())
         column = strings(column).cast(dtype)
-    names = [name or "" for name in dtype.categories]
+    names = [name or "" for name in dtype.categories.to_series().to_list()]
     limits.check(len(names), limits.EMITTERS, "emitters")
     code = column.to_physical()
     return (code.fill_null(len(names)) if code.has_nulls() else code).to_numpy(), [*names, ""]
@@ -84,7 +85,10 @@ def cleaned(heard: Heard, size: int, context: Context, **per_scan: Any) -> Scans
     spelt = list(map(_normalised, heard.names))
     names = sorted(set(spelt) - _NO_NAME)
     index = {name: i for i, name in enumerate(names)}
-    emitter, rss = np.array([index.get(name, -1) for name in spelt], np.int32).take(heard.emitter), heard.rss_dbm
+    number, rss = np.array([index.get(name, -1) for name in spelt], np.int32), heard.rss_dbm
+    emitter = np.empty(len(rss), np.int32)
+    for piece in batches(len(rss), _PIECE):
+        number.take(heard.emitter[piece], out=emitter[piece], mode="wrap")
 
     kept = np.ones(len(rss), bool)
     faults = {

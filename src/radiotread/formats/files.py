@@ -1,5 +1,6 @@
 """Folders, archives and encodings: from a path to bytes that a parser can take."""
 
+import codecs
 import gzip
 import io
 import json
@@ -11,8 +12,6 @@ from collections.abc import Callable
 from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
-
-import numpy as np
 
 from radiotread.core import limits
 from radiotread.core.errors import RadiotreadError
@@ -57,13 +56,17 @@ def contents(path: Path) -> bytes:
         raise RadiotreadError(f"the gzip file is damaged or cut short ({error})") from None
 
 
-def plain_head(path: Path) -> bytes | None:
-    """The start of a large ASCII file, which needs no decoding and so no copy in memory. None for any other."""
-    if not _HEAD_BYTES < path.stat().st_size <= limits.FILE_BYTES:
+def plain_head(path: Path, context: Context) -> bytes | None:
+    """The first lines of a large file that begins in UTF-8, and so may be parsed where it lies. None for any other."""
+    if context.options.get("encoding") or not _HEAD_BYTES < path.stat().st_size <= limits.FILE_BYTES:
         return None
-    data = np.memmap(path, mode="r")
-    head = data[:_HEAD_BYTES].tobytes()
-    return head if head.isascii() and b"\0" not in head and head.count(b"\n") > 100 and data.max() < 128 else None
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8).rpartition(b"\n")[0]
+    return (
+        head
+        if b"\0" not in head and head.count(b"\n") > 100 and head.decode(errors="ignore").encode() == head
+        else None
+    )
 
 
 def unzipped(data: bytes, wanted: Callable[[PurePosixPath], object]) -> dict[str, bytes]:

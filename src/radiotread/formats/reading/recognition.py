@@ -52,8 +52,14 @@ def recognised(path: Path, context: Context, motion: bool) -> Scans | Recording:
         wanted = [file for file in (path, *sorted(sensors)) if sensor_logger.FILES.fullmatch(file.name.lower())]
         export = {file.name.lower(): files.contents(file) for file in wanted}
         return sensor_logger.read_export(export, path.absolute().parent.name, context)
-    if (head := files.plain_head(path)) and _reader(head, path, context) is None:
-        return table_scans(delimited(head, context, whole=path))
+    if (head := files.plain_head(path, context)) and _reader(head, path, context) is None:
+        notes = len(context.notes)
+        try:
+            table = delimited(head, context, whole=path)
+        except pl.exceptions.ComputeError:  # further on it is not UTF-8
+            del context.notes[notes:]
+        else:
+            return table_scans(table)
     data = files.contents(path)
     if data.startswith(files.ZIP) and (export := files.unzipped(data, lambda p: sensor_logger.FILES.fullmatch(p.name))):
         return sensor_logger.read_export(export, path.stem, context)

@@ -1,7 +1,6 @@
 """Which rows of a long table are one scan."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -90,7 +89,7 @@ class Runs:
 
 def run_starts(table: Table) -> Ints:
     roles = [role for role in (*PER_SCAN, "radio") if role in table]
-    starts = _changes([table.cells[role] for role in roles], len(table))
+    starts = _changes(table.cells.select(roles), len(table))
     if "scan_id" in table or "time_ms" in table:
         return starts
     return _split_at_repeats(starts[_changes(_keys(table[starts], roles), len(starts))], table)
@@ -113,13 +112,12 @@ def is_bluetooth(radio: pl.Series) -> Bools:
     return np.array([bool(kind and kind[1]) for kind in kinds], bool)[code]
 
 
-def _changes(columns: Iterable[pl.Series], size: int) -> Ints:
+def _changes(cells: pl.DataFrame, size: int) -> Ints:
     """The first row, and each that differs from the one above."""
-    differs = np.zeros(size, bool)
-    differs[:1] = True
-    for column in columns:
-        differs[1:] |= column[1:].ne_missing(column[:-1]).to_numpy()
-    return np.flatnonzero(differs)
+    if cells.is_empty():
+        return np.arange(min(size, 1))
+    differs = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in cells.columns)
+    return np.union1d(0, cells.select(differs.arg_true()).to_series().to_numpy())
 
 
 def _split_at_repeats(starts: Ints, table: Table) -> Ints:

@@ -107,7 +107,9 @@ class Parser:
         """Without empty rows, comments, a row of units or of totals, and the header's repeats in joined files."""
         name, header = next(iter(self._headers.items()))
         odd, opening = pl.col(name).is_null(), pl.col(name).cast(pl.String)
-        if not cells[name].dtype.is_numeric():
+        if "rss_dbm" in cells and cells["rss_dbm"].dtype.is_numeric():  # which is quicker to see that a row lacks
+            odd = pl.col("rss_dbm").is_null()
+        elif not cells[name].dtype.is_numeric():
             odd |= (opening == header) | (opening < "$")  # blanks and # sort before $
         suspect = cells.lazy().select(odd).collect().to_series().to_numpy(writable=True)
         suspect[:1] |= first
