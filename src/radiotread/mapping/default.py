@@ -1,16 +1,14 @@
-"""The default method: repair the labels, validate on the survey, and build the model. See docs/method.md."""
+"""The default method: validate on the survey, and build the model. See docs/method.md."""
 
 import logging
 from dataclasses import replace
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats
+from radiotread.core.arrays import Floats
 from radiotread.core.model import Learnt
 from radiotread.core.scans import Scans
 from radiotread.core.venue import Venue
-from radiotread.mapping.repair import Repair, repair
-from radiotread.mapping.repair.links import Labels
 from radiotread.mapping.training.fields import build
 from radiotread.mapping.training.grid import Grid
 from radiotread.mapping.training.samples import TrainingSet
@@ -20,19 +18,9 @@ from radiotread.mapping.validation.splits import groups
 log = logging.getLogger(__name__)
 
 
-def learn(survey: Scans, venue: Venue, seed: int, vouched: Bools | None = None) -> Learnt:
-    """Labels that are `vouched` for are kept as they are."""
-    log.info("Checking labels")
-    repaired = repair(survey)
-    if vouched is not None:
-        labels = repaired.labels.where(vouched, Labels(survey.xy, survey.floor))
-        repaired = Repair(labels, np.maximum(repaired.weight, vouched), np.maximum(repaired.reliability, vouched))
-    believed = replace(survey, xy=repaired.labels.xy, floor=repaired.labels.floor)
-    return replace(trained(believed, repaired.weight, seed), reliability=repaired.reliability)
-
-
-def trained(survey: Scans, weight: Floats, seed: int) -> Learnt:
-    """From labels that are taken as they are, each with its weight."""
+def learn(survey: Scans, venue: Venue, seed: int, weight: Floats | None = None) -> Learnt:
+    """From positions that are taken as they are, each with its weight: `fit` has placed the scans already."""
+    weight = np.ones(len(survey)) if weight is None else weight
     log.info("Validating")
     samples = TrainingSet.of(survey, weight)
     found = validated(samples, survey.readings, groups(survey), seed)

@@ -1,4 +1,4 @@
-"""From a labelled survey to a map: one path for every method."""
+"""From a survey to a map: one path for every method."""
 
 import logging
 from collections.abc import Collection
@@ -20,12 +20,16 @@ from radiotread.core.tasks import working_on
 from radiotread.core.venue import Venue
 from radiotread.core.walk import Data, gathered
 from radiotread.mapping import default
+from radiotread.mapping.anchors import Anchors
 from radiotread.mapping.gait import learnt_gait
+from radiotread.mapping.leeway import leeway
 from radiotread.mapping.naming import places
+from radiotread.mapping.placing import surveyed
 from radiotread.mapping.rooms import fit_rooms, in_rooms
-from radiotread.mapping.screening import by_radio, canonical_order, enough, screened, screening_for
+from radiotread.mapping.screening import by_radio, canonical_order, enough, remarks, screened, screening_for
 from radiotread.mapping.validation.calibrating import calibrated
-from radiotread.mapping.validation.splits import folds, groups, walks
+from radiotread.mapping.validation.splits import folds, groups
+from radiotread.motion.strides import strides_of
 from radiotread.radio_map import Layer, RadioMap, Samples
 
 log = logging.getLogger(__name__)
@@ -44,7 +48,8 @@ def fit(
 ) -> RadioMap:
     """Fit a map on labelled scans, or on walks with waypoints, which also teach it a gait.
 
-    If no scan has a position, the default method maps their room names. `only` and `ignore` are allow and deny lists of
+    The default method also places unlabelled walks by their steps, and scans by the venue's anchors. If there are only
+    room names, it maps those. `only` and `ignore` are allow and deny lists of
     emitters. The work goes to the `executor`, or else to a thread for each core, and the map is the same either way.
     `method` is a name or a function, and any `parameters` are its own.
     """
@@ -52,18 +57,24 @@ def fit(
     scans, recordings = gathered(scans)
     limits.check(len(scans.readings.emitter), limits.READINGS, "readings in a survey")
     with working_on(executor):
-        if method.name == "default" and in_rooms(scans):
+        if method.name == "default" and in_rooms(scans) and not (venue and Anchors.of(venue, scans)):
             return fit_rooms(scans, only, ignore)
-        survey, notes = screened(scans, only, ignore)
-        venue = venue.in_frame(survey.frame) if venue else Venue(frame=survey.frame)
-        samples, order, layers = Samples.unjudged(survey), canonical_order(survey), list[Layer]()
-        judged = np.zeros(len(survey), bool)
+        venue = (venue or Venue()).in_frame(scans.frame if scans.labelled.any() or not venue else venue.frame)
+        strides = [strides_of(walk.motion) for walk in recordings]
+        gait, layers = learnt_gait(recordings, strides), list[Layer]()
+        if method.name == "default":
+            samples, deviation_m, gait, notes = surveyed(scans, recordings, strides, gait, venue, only, ignore)
+        else:
+            samples, deviation_m, notes = Samples.unjudged(screened(scans, only, ignore)), np.zeros(1), []
+        survey, order = samples.believed, canonical_order(samples.scans)
+        notes += remarks(samples.scans)
+        judged = np.full(len(survey), method.name == "default")
         for bluetooth, rows, part in by_radio(survey, order):
             if not enough(part):
                 notes.append(f"The {len(part)} {'Bluetooth' if bluetooth else 'Wi-Fi'} scans are too few to map.")
                 continue
-            if layers and method.name == "default":
-                learn = replace(method, learn=partial(default.learn, vouched=_vouched(samples, judged)[rows]))
+            if method.name == "default":
+                learn = replace(method, learn=partial(default.learn, weight=samples.weight[rows]))
             learnt = learn(part, venue, seed)
             calibration = learnt.calibration or calibrated(_held_out(learn, part, venue, seed), learnt.xy, learnt.floor)
             calibration = screening_for(calibration, scans, part, bluetooth)
@@ -76,8 +87,8 @@ def fit(
         xy, floor = samples.corrected_xy[sound], samples.corrected_floor[sound]
         rooms = places(xy, floor, survey.room[sound], venue)
         buildings = places(xy, floor, survey.building[sound], Venue())
-    gait, lists = learnt_gait(recordings), (None if only is None else tuple(only), tuple(ignore))
-    return RadioMap(str(method), tuple(layers), samples, venue, rooms, buildings, gait, tuple(notes), *lists)
+    lists, doubt = (None if only is None else tuple(only), tuple(ignore)), leeway(samples, deviation_m, layers)
+    return RadioMap(str(method), tuple(layers), samples, venue, rooms, buildings, gait, tuple(notes), *lists, doubt)
 
 
 def _record(samples: Samples, rows: Ints, learnt: Learnt, chosen: Bools) -> None:
@@ -85,14 +96,6 @@ def _record(samples: Samples, rows: Ints, learnt: Learnt, chosen: Bools) -> None
     samples.reliability[rows] = learnt.reliability[chosen]
     samples.weight[rows] = (learnt.reliability if learnt.weight is None else learnt.weight)[chosen]
     samples.corrected_xy[rows], samples.corrected_floor[rows] = learnt.xy[chosen], learnt.floor[chosen]
-
-
-def _vouched(samples: Samples, judged: Bools) -> Bools:
-    """The walks whose Wi-Fi labels all stood. Bluetooth is the poorer witness, and may not overrule that."""
-    walk = walks(samples.scans) + 1
-    stood = (samples.reliability > 0.5) & (samples.corrected_xy == samples.scans.xy).all(1)
-    vouched: Bools = (walk > 0) & ((np.bincount(walk, judged) > 1) & (np.bincount(walk, judged & ~stood) == 0))[walk]
-    return vouched
 
 
 def _held_out(learn: Method, survey: Scans, venue: Venue, seed: int) -> Estimates:

@@ -1,5 +1,6 @@
 """What labelled walks with motion teach about walking in this building."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,16 +9,16 @@ import shapely
 from radiotread.core.arrays import Floats
 from radiotread.core.gait import Gait
 from radiotread.core.walk import Series, Walk
-from radiotread.motion.strides import strides_of
+from radiotread.motion.strides import Strides
 
 _LEAST_WALK_M = 10.0
 _LEAST_WALKS = 3
 _STRAIGHT_M = 0.2
 
 
-def learnt_gait(walks: list[Walk]) -> Gait:
+def learnt_gait(walks: Sequence[Walk], strides: Sequence[Strides]) -> Gait:
     corners = [_corners(walk.waypoints) for walk in walks if walk.waypoints and len(walk.waypoints) > 1]
-    return replace(_scaled_and_turned(walks), corners=np.unique(np.vstack([Gait().corners, *corners]), axis=0))
+    return replace(_scaled_and_turned(walks, strides), corners=np.unique(np.vstack([Gait().corners, *corners]), axis=0))
 
 
 def _corners(waypoints: Series) -> Floats:
@@ -26,11 +27,11 @@ def _corners(waypoints: Series) -> Floats:
     )
 
 
-def _scaled_and_turned(walks: list[Walk]) -> Gait:
+def _scaled_and_turned(walks: Sequence[Walk], strides: Sequence[Strides]) -> Gait:
     """The middle of the rotations and scales that best lay each walk's dead reckoning on its legs."""
     unit, ratios, metric = Gait(metres_per_size=1.0), [], []
-    for walk in walks:
-        if walk.waypoints and len(own := strides_of(walk.motion)):
+    for walk, own in zip(walks, strides, strict=True):
+        if walk.waypoints and len(own):
             reckoned = np.cumsum(np.nan_to_num(unit.moves(own.size, own.heading, own.metric)))
             sensed = np.diff(np.interp(walk.waypoints.time_ms, own.time_ms, reckoned))
             legs = np.diff(walk.waypoints.values[:, :2] @ [1, 1j])

@@ -8,7 +8,7 @@ import numpy as np
 from radiotread.core.calibration import Calibration
 from radiotread.core.scans import Scans
 from radiotread.core.tasks import working_on
-from radiotread.mapping.default import trained
+from radiotread.mapping.default import learn
 from radiotread.mapping.screening import canonical_order, screening_for
 from radiotread.mapping.validation import rooms
 from radiotread.radio_map import ROOMS_ONLY, Layer, RadioMap
@@ -29,7 +29,7 @@ def rebuilt(parts: dict[str, Any], layers: list[dict[str, Any]]) -> RadioMap:
             model = rooms.validated(survey, np.searchsorted(names, survey.room), len(names))[0]
             calibration, settings = None, model.cells.weights._asdict()
         else:
-            learnt = trained(survey, samples.weight[rows], 0)
+            learnt = learn(survey, parts["venue"], 0, samples.weight[rows])
             model, calibration, settings = learnt.model, learnt.calibration, learnt.settings
         calibration = screening_for(calibration or Calibration(0.0, 0.0, 0.0), survey, survey, bluetooth)
         calibration = replace(calibration, least_known_share=least_known_share)

@@ -1,6 +1,6 @@
 """For each scan, the scans that sound most like it. Labels play no part, so they can be judged by this."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -32,13 +32,19 @@ class _Block(NamedTuple):
     candidates: Ints
 
 
-def nearest_neighbours(readings: Readings, emitters: int, parties: list[Ints]) -> list[Neighbours]:
+def _likelihoods(readings: Readings) -> Floats:
+    return features(readings, 0).pattern
+
+
+def nearest_neighbours(
+    readings: Readings, emitters: int, parties: list[Ints], pattern: Callable[[Readings], Floats] = _likelihoods
+) -> list[Neighbours]:
     """For each way of dividing the scans into parties, the best scan of each of the best few other parties."""
     shape = (len(parties), len(readings), _COUNT)
     found, cosine = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
     if len(heard := np.flatnonzero(readings.counts)):
         readings = replace(readings, offsets=np.append(0, readings.offsets[1:][heard]))
-        patterns, party = readings.matrix(_unit_patterns(readings), emitters), np.array(parties)
+        patterns, party = readings.matrix(_unit_patterns(readings, pattern), emitters), np.array(parties)
         tasks = (
             (heard[rows], patterns[rows], party[:, heard[rows]], blocks) for rows, blocks in _tasks(readings, patterns)
         )
@@ -47,10 +53,10 @@ def nearest_neighbours(readings: Readings, emitters: int, parties: list[Ints]) -
     return list(map(Neighbours, found, cosine))
 
 
-def _unit_patterns(readings: Readings) -> Floats:
+def _unit_patterns(readings: Readings, pattern: Callable[[Readings], Floats]) -> Floats:
     def unit(piece: Readings) -> Floats:
-        observed = features(piece, 0)
-        return observed.pattern / piece.spread(np.sqrt(observed.totals[0]))
+        values = pattern(piece)
+        return values / piece.spread(np.sqrt(piece.reduce(np.add, values * values)))
 
     return np.concatenate([unit(readings[rows]) for rows in batches(len(readings), _TASK)])
 

@@ -1,11 +1,12 @@
 """Which scans and emitters of a survey are fit to learn from, whatever the method."""
 
+import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Ints, codes, group_quantile, lengths
+from radiotread.core.arrays import Bools, Ints, codes, firsts, group_quantile, lengths
 from radiotread.core.calibration import Calibration
 from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
@@ -20,32 +21,44 @@ _KNOWN_SHARE = 0.2  # of the usual share of known emitters: a scan with less is 
 _THROTTLED_MS = 20_000
 
 
-def screened(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) -> tuple[Scans, list[str]]:
-    """The usable survey, with what was left out counted in `skipped`, and notes for its user."""
+def screened(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) -> Scans:
+    """The usable labelled scans, with what was left out counted in `skipped`."""
     if not scans.labelled.any():
         raise RadiotreadError(
             f"none of the {len(scans)} scans is labelled: a survey needs x_m and y_m, lat and lon, or waypoints; "
-            "the default method also takes room names"
+            "the default method also takes room names, or a venue with the places of three emitters that are heard"
         )
-    scans = without(scans, ~scans.labelled, "scans without a position")
-    far = lengths(scans.xy - np.quantile(scans.xy, 0.5, axis=0, method="lower")) > MOST_DISTANCE_M
-    scans = without(scans, far, f"scans labelled over {MOST_DISTANCE_M / 1000:.0f} km from the rest")
-    scans = usable(scans, only, ignore)
+    return sufficient(usable(without(scans, ~scans.labelled, "scans without a position"), only, ignore))
+
+
+def sufficient(scans: Scans, advice: str = "") -> Scans:
     if not enough(scans):
         left_out = "".join(f"; left out: {count} {reason}" for reason, count in scans.skipped.items())
         raise RadiotreadError(
             f"{len(scans)} usable scans at {_places(scans)} places were accepted, and a map needs at least "
-            f"{LEAST_SCANS} at {LEAST_PLACES} places{left_out}"
+            f"{LEAST_SCANS} at {LEAST_PLACES} places{left_out}{advice}"
         )
-    notes = _throttling(scans)
-    if np.linalg.eigvalsh(np.cov(scans.xy.T))[0] < 0.01:
+    return scans
+
+
+def remarks(survey: Scans) -> list[str]:
+    """What the user of a survey should know."""
+    notes = _throttling(survey)
+    if np.linalg.eigvalsh(np.cov(survey.xy.T))[0] < 0.01:
         notes.append("All labels lie on one line, so fixes will too. Survey beside it to place devices off it.")
-    return scans, notes
+    return notes
 
 
 def usable(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) -> Scans:
-    """Without the repeats and emitters that no kind of map should learn from."""
-    scans = without(scans, _repeats(scans), "scans that repeat the one before")
+    """Without the scans and emitters that no kind of map should learn from."""
+    if scans.labelled.any():
+        middle = np.quantile(scans.xy[scans.labelled], 0.5, axis=0, method="lower")
+        far = lengths(scans.xy - middle) > MOST_DISTANCE_M
+        scans = without(scans, far, f"scans labelled over {MOST_DISTANCE_M / 1000:.0f} km from the rest")
+    content = digests(scans)
+    copies = _copies(scans, content)
+    scans = without(scans, copies, "scans given twice")
+    scans = without(scans, _repeats(scans, content[~copies]), "scans that repeat the one before")
     scans = _deaf_to(scans, excluded(scans, only, ignore), "emitters excluded by name")
     hearings = _hearings(scans)
     scans = _counted(scans.with_emitters(hearings > 1), hearings == 1, "emitters seen once")
@@ -111,14 +124,30 @@ def _hearings(scans: Scans) -> Ints:
     return np.bincount(scans.readings.emitter, minlength=len(scans.emitters))
 
 
-def _repeats(scans: Scans) -> Bools:
+def _copies(scans: Scans, content: Ints) -> Bools:
+    """Scans with the time and the readings of another, under whatever name. A labelled copy is the one that stays."""
+    rows = np.flatnonzero(np.isfinite(scans.time_ms) & (scans.readings.counts >= CHANCE_READINGS))
+    rows, copies = rows[np.argsort(~scans.labelled[rows], kind="stable")], np.zeros(len(scans), bool)
+    copies[rows] = True
+    copies[rows[firsts(codes(scans.time_ms[rows], content[rows]))]] = False
+    return copies
+
+
+def digests(scans: Scans) -> Ints:
+    """A hash of each scan's readings, whatever their order."""
+    readings = scans.readings
+    names = np.array([zlib.crc32(name.encode()) for name in scans.emitters.tolist()], np.uint64)
+    mixed = (names[readings.emitter] << 16 | np.round(readings.rss_dbm * -10).astype(np.uint64)) * 0x9E3779B97F4A7C15
+    mixed = (mixed ^ mixed >> 31) * 0xBF58476D1CE4E5B9
+    return np.diff(np.append(np.uint64(0), np.cumsum(mixed ^ mixed >> 29))[readings.offsets])
+
+
+def _repeats(scans: Scans, content: Ints) -> Bools:
     """Scans with exactly the readings of the same radio's previous one: a cached result under a new time."""
     readings = scans.readings
     radio = scans.hearing(scans.bluetooth)
     order = canonical_order(scans)
     order = order[np.argsort(radio[order], kind="stable")]
-    salt = np.random.default_rng(0).integers(2**30, size=len(scans.emitters))
-    content = readings.reduce(np.add, salt[readings.emitter] * np.round(readings.rss_dbm * 10.0))
     walk = walks(scans)
     # So few readings that they can recur by chance must repeat the time too. Without times, nothing shows a cache.
     untimed, few = np.isnan(scans.time_ms), readings.counts < CHANCE_READINGS
@@ -145,7 +174,7 @@ def _throttling(scans: Scans) -> list[str]:
 def travelling(scans: Scans) -> Bools:
     """Emitters that are nearly always loud, and in places far apart or along a single walk: hotspots."""
     readings, size = scans.readings, len(scans.emitters)
-    loud = readings.where(readings.rss_dbm >= _NEAR_DBM)
+    loud = readings.where((readings.rss_dbm >= _NEAR_DBM) & scans.labelled.repeat(readings.counts))
     count = np.bincount(loud.emitter, minlength=size)
     xy = scans.xy[loud.row]
     centre = np.column_stack([group_quantile(loud.emitter, axis, size) for axis in xy.T])
@@ -154,6 +183,7 @@ def travelling(scans: Scans) -> Bools:
     first, last = np.full(size, len(scans)), np.full(size, -1)
     for operation, bound in (np.minimum, first), (np.maximum, last):
         operation.at(bound, readings.emitter, walk.repeat(readings.counts))
-    carried = (first == last) & (first >= 0) & (walk.max() >= 2) & (away_m > 1)
-    moving: Bools = (count >= 4) & (count > 0.7 * _hearings(scans)) & ((away_m > _NEAR_M) | carried)
+    carried = (first == last) & (first >= 0) & (walk.max(initial=0) >= 2) & (away_m > 1)
+    placed = np.bincount(readings.emitter, scans.labelled.repeat(readings.counts), size)
+    moving: Bools = (count >= 4) & (count > 0.7 * placed) & ((away_m > _NEAR_M) | carried)
     return moving

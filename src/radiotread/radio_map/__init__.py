@@ -1,7 +1,7 @@
 """The fitted map, whatever method made it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Self
@@ -68,12 +68,25 @@ class Samples:
     corrected_xy: Annotated[FloatsOrNaN, "samples", 2]
     corrected_floor: Annotated[Ints, "samples"]
     weight: Annotated[Floats, "samples"]  # what each counts for at its corrected position
-    surveyed: Annotated[Bools, "samples"]  # False for those that an update placed
+    surveyed: Annotated[Bools, "samples"]  # False for those that an update placed, or that a model of anchors made
 
     @classmethod
     def unjudged(cls, survey: Scans) -> Self:
         size = len(survey)
         return cls(survey, np.zeros(size), survey.xy.copy(), survey.floor.copy(), np.zeros(size), np.ones(size, bool))
+
+    @classmethod
+    def join(cls, parts: Sequence["Samples"]) -> Self:
+        columns = (np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)[1:])
+        return cls(Scans.join([part.scans for part in parts]), *columns)
+
+    def __getitem__(self, rows: Ints | Bools) -> "Samples":
+        return Samples(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    @property
+    def believed(self) -> Scans:
+        """The scans at their corrected positions."""
+        return replace(self.scans, xy=self.corrected_xy, floor=self.corrected_floor)
 
     def to_polars(self) -> "pl.DataFrame":
         from radiotread.core.tables import position_columns, table
@@ -112,6 +125,16 @@ class RadioMap:
     @property
     def frame(self) -> Frame | None:
         return self.samples.scans.frame
+
+    @property
+    def to_mark(self) -> Floats:
+        """Where one more marked place would help most, best first: rows of x, y, floor, and the standard deviation of
+        the map's own geometry there, in metres. Empty for a map that was surveyed throughout."""
+        return (
+            self.leeway.worst(self.samples.corrected_xy, self.samples.corrected_floor)
+            if self.leeway
+            else np.empty((0, 4))
+        )
 
     def __repr__(self) -> str:
         emitters = sum(len(layer.emitters) for layer in self.layers)

@@ -111,12 +111,3 @@ class Links:
         lost = np.log(self.ideal_density / (self.density_between(labels, labels[self.rows]) + 1e-30))
         residual: Floats = (self.votes(trust) * np.minimum(lost, _MOST_RESIDUAL)).sum(1)
         return residual
-
-    def consensus(self, labels: Labels, trust: Floats) -> Labels:
-        """Where most of each scan's neighbours agree that it is."""
-        others, votes = labels[self.rows], self.votes(trust)
-        agreed = lengths(others.xy[:, :, None] - others.xy[:, None]) < 3 * self.scale_m[:, None]
-        agreed &= others.floor[:, :, None] == others.floor[:, None]
-        every, best = np.arange(len(votes)), (agreed * votes[:, None]).sum(2).argmax(1)
-        votes = votes * agreed[every, best] + 1e-300
-        return Labels(np.einsum("nk,nkd->nd", votes, others.xy) / votes.sum(1)[:, None], others.floor[every, best])

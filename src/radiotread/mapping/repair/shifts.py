@@ -1,4 +1,4 @@
-"""Walks and devices whose labels are all wrong together, so that their scans vouch for each other."""
+"""Walks whose labels are all wrong together, so that their scans vouch for each other."""
 
 from dataclasses import dataclass
 

@@ -9,7 +9,7 @@ import numpy as np
 from radiotread.core.arrays import Bools, Floats, Ints, Texts, codes, firsts, members
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion
-from radiotread.mapping.updating.memory import digests
+from radiotread.mapping.screening import digests
 from radiotread.mapping.updating.report import Batch, Source
 from radiotread.mapping.validation.splits import walks
 from radiotread.radio_map.memories import Memory

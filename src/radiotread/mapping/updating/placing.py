@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, lengths
+from radiotread.core.gait import Gait
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Walk
 from radiotread.locating import locate
 from radiotread.locating.verdicts import known_readings
+from radiotread.mapping.graph.nodes import Nodes
 from radiotread.mapping.repair import repair
 from radiotread.mapping.updating.crowd import Crowd
 from radiotread.mapping.updating.layers import rebuilt
@@ -45,7 +47,12 @@ def without_wrong_labels(radio_map: RadioMap, old: Samples, crowd: Crowd, stable
     believed = believed[(old.weight > 0) & believed.hearing(stable)]
     both = Scans.join([believed, crowd.scans[rows]]).with_emitters(stable)
     xy = crowd.scans.xy.copy()
-    xy[rows[repair(both).reliability[len(believed) :] < 0.5]] = np.nan
+    xy[
+        rows[
+            repair(Nodes.of(both, [], [], Gait()), np.arange(len(both)) < len(believed)).reliability[len(believed) :]
+            < 0.5
+        ]
+    ] = np.nan
     return replace(crowd, scans=replace(crowd.scans, xy=xy))
 
 
