@@ -107,3 +107,20 @@ def test_bluetooth_does_not_overrule_a_walk_that_wifi_bears_out(office):
     heard = replace(heard, xy=survey.xy, walk_id=survey.walk_id, device=survey.device, time_ms=survey.time_ms + 500)
     assert (fit(heard).samples.reliability[odd] < 0.5).mean() > 0.8
     assert (fit([survey, heard]).samples.reliability[len(survey) :][odd] == 1).all()
+
+
+def test_one_contributor_with_most_of_the_labels_in_feet_is_outvoted(office):
+    honest = simulation.walked_survey(office.building, 21, devices=dict.fromkeys("abc", 0))
+    truth = simulation.walked_survey(office.building, 40, devices={"feet": 0}, seed=5)
+    truth = replace(truth, walk_id="other " + truth.walk_id)
+    radio_map = fit([honest, replace(truth, xy=truth.xy / 0.3048)])
+    samples, wrong = radio_map.samples, radio_map.samples.scans.device == "feet"
+    assert (samples.reliability[~wrong] > 0.5).mean() > 0.98
+    assert (samples.reliability[wrong] < 0.5).mean() > 0.98
+    assert office.error_m(radio_map) < 1.25 * office.error_m(office.radio_map)
+
+
+def test_a_contributor_who_is_alone_in_a_wing_is_believed(office):
+    survey = simulation.walked_survey(office.building, 40, devices=dict.fromkeys("abcd", 0))
+    survey = survey[(survey.device == "d") == (survey.xy[:, 0] > 30)]
+    assert (fit(survey).samples.reliability[survey.device == "d"] > 0.5).mean() > 0.95

@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from radiotread import Motion, RadiotreadError, Scans, Tracker, Venue, Walk, fit, locate, simulation, track
+from radiotread import Motion, Scans, Tracker, Venue, Walk, fit, locate, simulation, track
 
 
 @pytest.fixture(scope="module")
@@ -130,9 +130,9 @@ def test_a_walk_with_no_usable_scan_gets_a_reason_and_the_rest_are_tracked(offic
     }
 
 
-def test_the_default_tracker_names_the_map_it_needs(office, walks):
-    with pytest.raises(RadiotreadError, match="fitted by the default method"):
-        track(fit(office.survey[:100], method="wknn"), walks[0])
+def test_a_map_of_another_method_is_tracked_by_the_kalman_filter(office, walks):
+    radio_map = fit(office.survey[:100], method="wknn")
+    assert track(radio_map, walks[0]).to_polars().equals(track(radio_map, walks[0], method="kalman").to_polars())
 
 
 @pytest.fixture(scope="module")

@@ -4,19 +4,23 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from radiotread.cli import console
 from radiotread.cli.cluster import Scheduler, executor_at
-from radiotread.cli.options import Inputs, Json, MotionTable, Reader, Seed, Venues, Waypoints, reading
+from radiotread.cli.options import Json, MotionTable, Reader, Seed, Venues, Waypoints, reading
 from radiotread.cli.outputs import check_outputs
+from radiotread.core.errors import RadiotreadError
 
 
 @reading
 def fit(
     reader: Reader,
-    inputs: Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="MAP", help="Where to write the map.")],
+    inputs: Annotated[
+        list[Path] | None,
+        Argument(metavar="INPUT...", help="Files or folders of scans, in any known format. Anchors alone need none."),
+    ] = None,
     venue: Venues = None,
     waypoints: Waypoints = None,
     motion: MotionTable = None,
@@ -40,18 +44,20 @@ def fit(
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
-    """Fit a radio map on labelled scans, or on walks with waypoints."""
+    """Fit a radio map on labelled scans, on walks with a few waypoints, or on anchors."""
     import radiotread
     from radiotread.core.walk import gathered
     from radiotread.evaluation import describe
     from radiotread.formats.writing import check_format, write_table
 
-    check_outputs(output, samples, inputs=[*inputs, *(venue or ()), waypoints, motion])
+    if not (inputs or venue):
+        raise RadiotreadError("give the files of a survey as INPUT, or the places of anchors as --venue")
+    check_outputs(output, samples, inputs=[*(inputs or ()), *(venue or ()), waypoints, motion])
     if samples:
         check_format(samples, georeferenced=True)
     with executor_at(scheduler) as executor, console.progress("Reading"):
-        data, building = reader.data(inputs, waypoints, motion), reader.venue(venue)
-        if samples:
+        data, building = reader.data(inputs, waypoints, motion) if inputs else [], reader.venue(venue)
+        if samples and data and not (building and building.frame):
             check_format(samples, georeferenced=gathered(data)[0].frame is not None)
         radio_map = radiotread.fit(
             data, building, method, only=only or None, ignore=ignore or (), seed=seed, executor=executor

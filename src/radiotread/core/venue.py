@@ -1,6 +1,6 @@
 """What is known about a building apart from its signals."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Annotated
@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from radiotread.core.arrays import Floats
+from radiotread.core.emitters import matching
 from radiotread.core.frames import Frame, reframed
 from radiotread.core.stored import FLOORS, LARGEST, stored, within
 
@@ -58,6 +59,14 @@ class Venue:
     def floor(self, level: int) -> Floor:
         """That floor, or a blank one."""
         return next((floor for floor in self.floors if floor.level == level), Floor(level))
+
+    def naming(self, emitters: Collection[str]) -> "Venue":
+        """With its anchors named as these emitters are."""
+        names = matching((name for floor in self.floors for name in floor.anchors), emitters)
+        renamed = (
+            replace(floor, anchors={names[name]: xy for name, xy in floor.anchors.items()}) for floor in self.floors
+        )
+        return replace(self, floors=tuple(renamed))
 
     def in_frame(self, frame: Frame | None) -> "Venue":
         def moved(xy: Floats) -> Floats:

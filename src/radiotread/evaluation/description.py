@@ -72,8 +72,21 @@ def describe(radio_map: RadioMap) -> Description:
         devices,
         walks,
         scans.skipped,
-        radio_map.notes,
+        (*radio_map.notes, *_where_to_mark(radio_map)),
     )
+
+
+def _where_to_mark(radio_map: RadioMap) -> list[str]:
+    if not len(marks := radio_map.to_mark[:3]):
+        return []
+    if radio_map.frame:
+        places = [f"{lat:.6f}, {lon:.6f}" for lat, lon in zip(*radio_map.frame.to_degrees(marks[:, :2]), strict=True)]
+    else:
+        places = [f"x {x_m:.0f} m, y {y_m:.0f} m" for x_m, y_m in marks[:, :2]]
+    listed = "; ".join(
+        f"{place} on floor {floor:.0f} (±{m:.0f} m)" for place, (floor, m) in zip(places, marks[:, 2:], strict=True)
+    )
+    return [f"One more marked place would help most near {listed}."]
 
 
 def _groups(samples: Samples, names: Texts, devices: Texts | None = None) -> list[Group]:

@@ -25,9 +25,8 @@ USUAL_DBM = -50.0  # at one metre, between Wi-Fi's -40 and Bluetooth's -60
 FAINTEST_DBM = -95.0
 NOISE_DB = 3.5  # less than shadowing: a sharp fix of each scan, smoothed by the graph, is drawn less to the middle
 SHADOWING_DB, GAIN_DB = 5.0, 8.0  # of a modelled reading, and of all those of a modelled scan
-POWER_TRUST = 0.7  # of an anchor's mean residual. The rest comes from where the scans happened to be taken
+POWER_TRUST = 0.7  # of an anchor's mean residual, once all ground is visited. The rest is where the scans were taken
 MARGIN, REACH, STEP = 0.15, 2.5, 1 / 8  # in spacings: around the anchors' bounds, from an anchor, and between cells
-FIX_SHARE = 1.0
 _ROUNDS, _MOST_SCANS, _MOST_MODELLED = 10, 3000, 20_000
 
 
@@ -91,7 +90,8 @@ class Anchors:
         some, model, offset_db = at_most(heard, _MOST_SCANS), self, np.zeros(device.max(initial=0) + 1)
         readings, owner = scans.readings[some], device[some][scans.readings[some].row]
         for _ in range(_ROUNDS):
-            residual_db = model._posterior(scans[some], offset_db[device[some]]).residual_db
+            xy, floor, _, residual_db = model._posterior(scans[some], offset_db[device[some]])
+            visited = 1 - len(self.unvisited(xy, floor)) / len(self.cells)
             step_db = np.bincount(owner, residual_db, len(offset_db)) / (np.bincount(owner, None, len(offset_db)) + 1)
             offset_db, excess_db = (
                 offset_db + step_db,
@@ -99,10 +99,10 @@ class Anchors:
             )
             counts = np.bincount(readings.emitter, None, len(self.places))
             mean_db = np.bincount(readings.emitter, excess_db, len(counts)) / (counts + 10)
-            model = replace(model, power_dbm=USUAL_DBM + POWER_TRUST * mean_db)
+            model = replace(model, power_dbm=USUAL_DBM + POWER_TRUST * visited * mean_db)
         rows = heard[~scans.labelled[heard]]
         found = model._posterior(scans[rows], offset_db[device[rows]])
-        fixed = Fixed(rows, found.xy, found.floor, found.deviation_m, np.full(len(rows), FIX_SHARE))
+        fixed = Fixed(rows, found.xy, found.floor, found.deviation_m, np.ones(len(rows)))
         return replace(model, power_dbm=model.power_dbm + offset_db[owner].mean()), fixed
 
     def unvisited(self, xy: Floats, floor: Ints) -> Floats:
@@ -123,9 +123,10 @@ class Anchors:
             Readings.join(parts).renumbered(self.emitters),
             cells[:, :2] + rng.normal(0, 0.05, (len(cells), 2)),
         )
-        return Scans.of(
+        made = Scans.of(
             readings, like.emitters, bluetooth=like.bluetooth, scan_id="", xy=xy, floor=cells[:, 2], frame=like.frame
         )
+        return made[readings.counts > 0]
 
     def _posterior(self, scans: Scans, offset_db: Floats) -> _Posterior:
         readings, size = scans.readings, len(scans)

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from radiotread.core import limits
-from radiotread.core.arrays import Bools, Ints
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.methods import METHODS as METHODS
 from radiotread.core.methods import Learn, Method
-from radiotread.core.model import Estimates, Learnt
+from radiotread.core.model import Estimates
+from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.core.tasks import working_on
 from radiotread.core.venue import Venue
@@ -22,6 +22,7 @@ from radiotread.core.walk import Data, gathered
 from radiotread.mapping import default
 from radiotread.mapping.anchors import Anchors
 from radiotread.mapping.gait import learnt_gait
+from radiotread.mapping.graph.nodes import Recordings
 from radiotread.mapping.leeway import leeway
 from radiotread.mapping.naming import places
 from radiotread.mapping.placing import surveyed
@@ -54,20 +55,23 @@ def fit(
     `method` is a name or a function, and any `parameters` are its own.
     """
     learn = method = Method.of(method, **parameters)
-    scans, recordings = gathered(scans)
+    scans, recordings = gathered(Scans.of(Readings.from_dense(np.empty((0, 0))), []) if scans == [] else scans)
+    venue = (venue or Venue()).in_frame(scans.frame if scans.labelled.any() or not venue else venue.frame)
+    venue = venue.naming(scans.emitters.tolist())
     limits.check(len(scans.readings.emitter), limits.READINGS, "readings in a survey")
     with working_on(executor):
-        if method.name == "default" and in_rooms(scans) and not (venue and Anchors.of(venue, scans)):
+        if method.name == "default" and in_rooms(scans) and not Anchors.of(venue, scans):
             return fit_rooms(scans, only, ignore)
-        venue = (venue or Venue()).in_frame(scans.frame if scans.labelled.any() or not venue else venue.frame)
         strides = [strides_of(walk.motion) for walk in recordings]
         gait, layers = learnt_gait(recordings, strides), list[Layer]()
         if method.name == "default":
-            samples, deviation_m, gait, notes = surveyed(scans, recordings, strides, gait, venue, only, ignore)
+            samples, deviation_m, gait, notes = surveyed(
+                scans, Recordings(recordings, strides, gait), venue, only, ignore
+            )
         else:
             samples, deviation_m, notes = Samples.unjudged(screened(scans, only, ignore)), np.zeros(1), []
         survey, order = samples.believed, canonical_order(samples.scans)
-        notes += remarks(samples.scans)
+        notes += remarks(samples.scans, venue)
         judged = np.full(len(survey), method.name == "default")
         for bluetooth, rows, part in by_radio(survey, order):
             if not enough(part):
@@ -79,7 +83,9 @@ def fit(
             calibration = learnt.calibration or calibrated(_held_out(learn, part, venue, seed), learnt.xy, learnt.floor)
             calibration = screening_for(calibration, scans, part, bluetooth)
             layers.append(Layer(bluetooth, part.emitters, learnt.model, calibration, learnt.settings))
-            _record(samples, rows, learnt, ~judged[rows])  # Wi-Fi's verdict stands where a scan has both radios
+            new = ~judged[rows]  # Wi-Fi's verdict stands where a scan has both radios
+            weight = learnt.reliability if learnt.weight is None else learnt.weight
+            samples.record(rows[new], learnt.xy[new], learnt.floor[new], learnt.reliability[new], weight[new])
             judged[rows] = True
         if not layers:
             raise RadiotreadError(" ".join(notes))
@@ -89,13 +95,6 @@ def fit(
         buildings = places(xy, floor, survey.building[sound], Venue())
     lists, doubt = (None if only is None else tuple(only), tuple(ignore)), leeway(samples, deviation_m, layers)
     return RadioMap(str(method), tuple(layers), samples, venue, rooms, buildings, gait, tuple(notes), *lists, doubt)
-
-
-def _record(samples: Samples, rows: Ints, learnt: Learnt, chosen: Bools) -> None:
-    rows = rows[chosen]
-    samples.reliability[rows] = learnt.reliability[chosen]
-    samples.weight[rows] = (learnt.reliability if learnt.weight is None else learnt.weight)[chosen]
-    samples.corrected_xy[rows], samples.corrected_floor[rows] = learnt.xy[chosen], learnt.floor[chosen]
 
 
 def _held_out(learn: Method, survey: Scans, venue: Venue, seed: int) -> Estimates:

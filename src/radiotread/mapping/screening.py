@@ -12,6 +12,7 @@ from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.readings import CHANCE_READINGS
 from radiotread.core.scans import Scans
+from radiotread.core.venue import Venue
 from radiotread.mapping.validation.splits import walks
 
 LEAST_SCANS, LEAST_PLACES = 10, 3
@@ -23,12 +24,16 @@ _THROTTLED_MS = 20_000
 
 def screened(scans: Scans, only: Collection[str] | None, ignore: Collection[str]) -> Scans:
     """The usable labelled scans, with what was left out counted in `skipped`."""
+    require_labels(scans)
+    return sufficient(usable(without(scans, ~scans.labelled, "scans without a position"), only, ignore))
+
+
+def require_labels(scans: Scans) -> None:
     if not scans.labelled.any():
         raise RadiotreadError(
             f"none of the {len(scans)} scans is labelled: a survey needs x_m and y_m, lat and lon, or waypoints; "
-            "the default method also takes room names, or a venue with the places of three emitters that are heard"
+            "the default method also takes room names, or the places of three anchors that are heard"
         )
-    return sufficient(usable(without(scans, ~scans.labelled, "scans without a position"), only, ignore))
 
 
 def sufficient(scans: Scans, advice: str = "") -> Scans:
@@ -41,9 +46,14 @@ def sufficient(scans: Scans, advice: str = "") -> Scans:
     return scans
 
 
-def remarks(survey: Scans) -> list[str]:
+def remarks(survey: Scans, venue: Venue) -> list[str]:
     """What the user of a survey should know."""
-    notes = _throttling(survey)
+    notes, anchors = _throttling(survey), {name for floor in venue.floors for name in floor.anchors}
+    if anchors and anchors.isdisjoint(survey.emitters.tolist()):
+        notes.append(
+            f"No scan heard any of the venue's anchors: they have names like {min(anchors)}, "
+            f"and the emitters like {survey.emitters[0]}."
+        )
     if np.linalg.eigvalsh(np.cov(survey.xy.T))[0] < 0.01:
         notes.append("All labels lie on one line, so fixes will too. Survey beside it to place devices off it.")
     return notes
@@ -78,7 +88,7 @@ def screening_for(calibration: Calibration, scans: Scans, kept: Scans, bluetooth
     """What to ask of a scan before searching: about as much as the survey's own scans, as they came, could give."""
     radio, known = scans.bluetooth == bluetooth, scans.numbered_by(dict.fromkeys(kept.emitters.tolist(), 0)) == 0
     heard, recognised = scans.count(radio), scans.count(radio & known)
-    usual_share = float(np.median(recognised[recognised > 0] / heard[recognised > 0]))
+    usual_share = float(np.median(recognised[recognised > 0] / heard[recognised > 0])) if recognised.any() else 0.0
     needs_two = bool(np.median(kept.readings.counts) > 1)
     return replace(calibration, least_known_share=_KNOWN_SHARE * usual_share, needs_two=needs_two)
 

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats
-from radiotread.core.gait import Gait
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Walk
 from radiotread.mapping.graph import placed
-from radiotread.mapping.graph.nodes import Nodes
-from radiotread.motion.strides import Strides
+from radiotread.mapping.graph.nodes import Nodes, Recordings
 
 SURE_M = 12.0  # of walking from a waypoint. Farther on, steps have drifted more than other walks can show
 
@@ -39,16 +37,18 @@ def waypoint_scans(recordings: Sequence[Walk], like: Scans) -> Scans:
     return Scans.of(silence, like.emitters, bluetooth=like.bluetooth, frame=like.frame, **known)
 
 
-def joined_by_steps(scans: Scans, recordings: Sequence[Walk], strides: Sequence[Strides], gait: Gait) -> Scans:
+def joined_by_steps(scans: Scans, recordings: Recordings) -> Scans:
     """Labels along the steps between a walk's waypoints, in place of straight lines. Scans far from any are unlabelled.
 
     `scans` are those of `recordings`, among others. A walk whose scans have labels of their own keeps them.
     """
-    chosen = [i for i, walk in enumerate(recordings) if len(strides[i]) and _labelled_by_waypoints(walk)]
+    chosen = [
+        i for i, walk in enumerate(recordings.walks) if len(recordings.strides[i]) and _labelled_by_waypoints(walk)
+    ]
     if not chosen:
         return scans
-    recordings, strides, size = [recordings[i] for i in chosen], [strides[i] for i in chosen], len(scans)
-    nodes = Nodes.of(appended(scans, waypoint_scans(recordings, scans)), recordings, strides, gait)
+    walks, strides, size = [recordings.walks[i] for i in chosen], [recordings.strides[i] for i in chosen], len(scans)
+    nodes = Nodes.of(appended(scans, waypoint_scans(walks, scans)), Recordings(walks, strides, recordings.gait))
     waypoint = np.arange(len(nodes)) >= size
     rows = np.flatnonzero(nodes.stepped & np.isin(nodes.walk, nodes.walk[waypoint & nodes.stepped]))
     if not len(rows):

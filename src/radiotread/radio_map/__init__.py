@@ -83,6 +83,11 @@ class Samples:
     def __getitem__(self, rows: Ints | Bools) -> "Samples":
         return Samples(*(getattr(self, column.name)[rows] for column in fields(self)))
 
+    def record(self, rows: Ints, xy: Floats, floor: Ints, reliability: Floats | float, weight: Floats | float) -> None:
+        """Set what is believed of some samples, while a map is being made."""
+        self.corrected_xy[rows], self.corrected_floor[rows] = xy, floor
+        self.reliability[rows], self.weight[rows] = reliability, weight
+
     @property
     def believed(self) -> Scans:
         """The scans at their corrected positions."""

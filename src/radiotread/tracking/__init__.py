@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
 
@@ -15,6 +16,9 @@ from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.core.tasks import each
 from radiotread.core.walk import Motion, Walk
+from radiotread.locating import locate
+from radiotread.measurement.model import MeasurementModel
+from radiotread.measurement.rooms import RoomModel
 from radiotread.radio_map import ROOMS_ONLY, RadioMap
 from radiotread.tracking.events import Observe, Senses
 from radiotread.tracking.observing import Site
@@ -38,7 +42,7 @@ class Tracker:
         if method not in METHODS:
             raise RadiotreadError(f"there is no tracking method {method!r}: choose from {', '.join(METHODS)}")
         self._rooms = None
-        if method == "kalman":
+        if _by_kalman(radio_map, method):
             radio_map.require_positions("the kalman method")
             kalman = resolve_name("radiotread.papers.fingerprint_updating.kalman:Kalman")(radio_map)
             observe: Observe = kalman.observe
@@ -64,7 +68,8 @@ class Tracker:
 def track(radio_map: RadioMap, walks: Walk | Sequence[Walk], *, method: str = "default", live: bool = False) -> Fixes:
     """A row for each step and scan of each walk, smoothed over the whole of it unless `live`.
 
-    The kalman method is always live. A walk with no usable scan gets rows without a fix, and the reason.
+    The kalman method is always live, and is the one used on a map of any method but the default.
+    A walk with no usable scan gets rows without a fix, and the reason.
     """
     walks = [walks] if isinstance(walks, Walk) else walks
     if not (isinstance(walks, list | tuple) and walks and all(isinstance(walk, Walk) for walk in walks)):
@@ -85,8 +90,7 @@ def tracks(radio_map: RadioMap, walks: Sequence[Walk], method: str = "default", 
 
 def _tracked(radio_map: RadioMap, walks: Sequence[Walk], method: str, live: bool) -> list[Fixes]:
     def one(walk: Walk) -> Fixes:
-        rows = Rows(radio_map, walk.walk_id)
-        if live or method != "default":
+        if live or method != "default" or _by_kalman(radio_map, method):
             fixes = Tracker(radio_map, walk.walk_id, method).feed(walk.scans, walk.motion)
         elif radio_map.method == ROOMS_ONLY:
             fixes = RoomFilter(radio_map, walk.walk_id).feed(_timed(walk.scans) or walk.scans, hindsight=True)
@@ -94,10 +98,24 @@ def _tracked(radio_map: RadioMap, walks: Sequence[Walk], method: str, live: bool
             site = Site.of(radio_map)
             senses = Senses(radio_map.layers, radio_map.gait, site.observe)
             events = senses.events(_timed(walk.scans), walk.motion)
-            fixes = rows.fixes([event.time_ms for event in events], smoothed(site, events), senses.reason)
-        return fixes if len(fixes) or radio_map.method == ROOMS_ONLY else rows.fixes([np.nan], [None], "no usable scan")
+            fixes = Rows(radio_map, walk.walk_id).fixes(
+                [event.time_ms for event in events], smoothed(site, events), senses.reason
+            )
+        return fixes if len(fixes) else _nowhere(radio_map, walk)
 
     return list(map(one, walks))
+
+
+def _nowhere(radio_map: RadioMap, walk: Walk) -> Fixes:
+    """One row without a fix, for a walk that would else have none."""
+    fixes = locate(radio_map, Scans.of(Readings.from_dense(np.empty((1, 0))), []))
+    keys = {"walk_id": np.array([walk.walk_id], object), "time_ms": np.array([np.nan])}
+    return replace(fixes, reason=np.array(["no usable scan"], object), keys=keys)
+
+
+def _by_kalman(radio_map: RadioMap, method: str) -> bool:
+    """The particles need a likelihood, which only the default method's maps have."""
+    return method == "kalman" or not isinstance(radio_map.layers[0].model, MeasurementModel | RoomModel)
 
 
 def _one_by_one(observe: Observe, layer: int, readings: Readings) -> list[object]:

@@ -10,7 +10,6 @@ import numpy as np
 
 from radiotread.core.arrays import Floats, Ints
 from radiotread.core.calibration import Calibration, on_map
-from radiotread.core.errors import RadiotreadError
 from radiotread.core.gait import Gait
 from radiotread.core.readings import Readings
 from radiotread.measurement.model import MeasurementModel
@@ -51,11 +50,6 @@ class Site:
     def of(radio_map: RadioMap) -> "Site":
         if radio_map not in _SITES:
             models = [layer.model for layer in radio_map.layers if isinstance(layer.model, MeasurementModel)]
-            if not models:
-                raise RadiotreadError(
-                    "the default tracker needs a map fitted by the default method: "
-                    "refit it, or track with the kalman method"
-                )
             calibrations = [layer.calibration for layer in radio_map.layers]
             knows_north = radio_map.gait.learnt or radio_map.frame is not None
             _SITES[radio_map] = Site(models, calibrations, Terrain(radio_map, models), radio_map.gait, knows_north)

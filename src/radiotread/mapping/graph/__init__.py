@@ -4,18 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from radiotread.core.arrays import Floats, Ints
+from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.venue import Venue
+from radiotread.mapping.graph.alignment import loosely_solved, north, similarity
 from radiotread.mapping.graph.closures import Closures
 from radiotread.mapping.graph.factors import Graph
 from radiotread.mapping.graph.floors import floors
 from radiotread.mapping.graph.nodes import Fixed, Nodes
 from radiotread.mapping.graph.solver import Factors, NormalEquations, solved
+from radiotread.mapping.graph.ties import overlaid, untied
 from radiotread.mapping.graph.walkable import SEARCH_M, Walkable
 
-LOOSE_M = 30.0  # labels this soft bend no walks, so a wrong one stands out
 INFLATION, INFLATION_LABELS = 3.0, 4  # closures err together, by a factor that is worth this many labels' evidence
-_ROUNDS, _DRAWS = 5, 8
+PLAN_M = 15.0  # how well a plan alone places one stretch
+_ROUNDS, _DRAWS = 4, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,8 @@ class Placement:
     xy: Floats
     floor: Ints
     deviation_m: Floats
-    turn: float  # radians anticlockwise that the steps were turned by, to agree with the rest
+    transform: complex  # what all steps were multiplied by, to agree with the rest
+    wrong: Bools  # for each fix: whether it was set aside
 
 
 def placed(
@@ -41,47 +44,46 @@ def placed(
 
     The deviations come from so many `draws`, and are 0 without any.
     """
-    fixed, closures = fixed or Fixed.none(), closures or Closures.none()
+    fixed, closures, size = fixed or Fixed.none(), closures or Closures.none(), len(nodes)
     floor = floors(nodes, fixed, closures)
-    graph = Graph.of(nodes, floor, fixed, closures)
-    turn = 0.0 if knows_north else _north(graph)
-    graph = graph.turned(turn)
-    factors = [some.given(graph.start, graph.free) for some in graph.factors]
-    estimate = graph.start.copy()
-    loose = NormalEquations(_loosened(factors), None).solved(graph.start[graph.free])
-    estimate[graph.free] = solved(factors, loose, _ROUNDS)
-    deviation_m = np.zeros(len(estimate))
-    if draws:
-        deviation_m[graph.free] = _deviation(factors, estimate[graph.free], len(fixed.node), draws)
+    graph, wrong = Graph.of(nodes, floor, fixed, closures), np.zeros(len(fixed.node), bool)
+    transform = 1 + 0j if knows_north else north(graph)
+    estimate = loosely_solved(graph.transformed(transform))
+    if len(closures.one) and nodes.free.all():  # only the marks can say how large the shape is
+        correction, wrong = similarity(estimate[fixed.node], graph.factors[0].target, fixed.floor)
+        if wrong.any():
+            found = placed(nodes, fixed.where(~wrong), closures, venue, knows_north=knows_north, draws=draws)
+            wrong[~wrong] = found.wrong
+            return replace(found, wrong=wrong)
+        transform *= correction
+    graph = graph.transformed(transform)
+    free, factors = graph.free, [some.given(graph.start, graph.free) for some in graph.factors]
+    estimate[free] = solved(factors, estimate[free], _ROUNDS)
 
-    if plan := Walkable.of(venue or Venue(), nodes, floor, estimate[: len(nodes)] + graph.origin):
+    if plan := Walkable.of(venue or Venue(), nodes, floor, estimate[:size] + graph.origin):
         for search_m in SEARCH_M:
-            target = estimate[plan.node] + plan.shifts(estimate[: len(nodes)] + graph.origin, search_m)
-            pull = Factors.of(len(estimate), [(plan.node, 1.0)], target, search_m, plan.share)
-            estimate[graph.free] = solved([*factors, pull.given(graph.start, graph.free)], estimate[graph.free], 1)
-    position = estimate[: len(nodes)] + graph.origin
+            target = estimate[plan.node] + plan.shifts(estimate[:size] + graph.origin, search_m)
+            pull = Factors.of(len(estimate), [(plan.node, 1.0)], target, search_m, plan.share).given(graph.start, free)
+            estimate[free] = solved([*factors, pull], estimate[free], 1)
+        factors.append(replace(pull, deviation=np.full(len(pull.target), PLAN_M)))
+    deviation_m, position = np.zeros(len(estimate)), estimate[:size] + graph.origin
+    if draws:
+        deviation_m[free] = _deviation(factors, estimate[free], len(fixed.node), draws)
     xy = np.where(nodes.free[:, None], np.column_stack([position.real, position.imag]), nodes.scans.xy)
-    return Placement(xy, floor, deviation_m[: len(nodes)], turn)
+    return Placement(xy, floor, deviation_m[:size], transform, wrong)
 
 
-def _loosened(factors: list[Factors]) -> list[Factors]:
-    labels, *others = factors
-    return [replace(labels, deviation=labels.deviation + LOOSE_M), *others]
-
-
-def _north(graph: Graph) -> float:
-    """The turn of all steps that costs least: arg Σ precision · conj(a) · b.
-
-    Here a is each factor's value in the shape that the steps make by themselves, and b what it should be.
-    """
-    factors, common = _loosened(graph.factors), np.arange(len(graph.start)) == len(graph.start) - 1
-    shape, held = common + 0j, np.where(graph.free | common, 0, graph.start)
-    alone = [replace(some, target=0 * some.target).given(shape, graph.free) for some in factors]
-    shape[graph.free] = NormalEquations(alone, None).solved(graph.start[graph.free], tolerance=1e-6)
-    torques = (
-        np.vdot(some.terms @ shape, some.precision(None) * (some.target - some.terms @ held)) for some in factors
-    )
-    return float(np.angle(sum(torques)))
+def placed_if_tied(
+    nodes: Nodes, fixed: Fixed, closures: Closures, venue: Venue, *, knows_north: bool
+) -> tuple[Placement, Bools]:
+    """Also, the free nodes that could not be placed. The others are placed as if those were not there."""
+    lost = untied(nodes, fixed, closures)
+    while True:
+        closures = closures.where(~lost[closures.one] & ~lost[closures.other])
+        found = placed(nodes, fixed, closures, venue, knows_north=knows_north)
+        if not (more := overlaid(nodes, fixed, closures, found.xy, found.floor) & ~lost).any():
+            return found, lost
+        lost |= more
 
 
 def _deviation(factors: list[Factors], estimate: Floats, labels: int, draws: int) -> Floats:

@@ -26,7 +26,7 @@ FAR_TAIL = 30.0  # of labels and closures: one that is metres off is seldom fals
 @dataclass(frozen=True, eq=False)
 class Graph:
     """The unknowns are each node's position z = x + iy about `origin`, each stretch's similarity transform s, and
-    last the rotation r from the phones' north to the map's. The factors are, in this order,
+    last the transform r that all stretches share. The factors are, in this order,
 
         label or fix    zᵢ ≈ where it says
         odometry        zⱼ - zᵢ ≈ s · steps       for successive nodes of a walk with steps
@@ -49,8 +49,8 @@ class Graph:
         steps = nodes.reckoned[after] - nodes.reckoned[before]
         stepped = np.isfinite(steps) & (np.bincount(nodes.stretch, nodes.free) > 0)[nodes.stretch[before]]
         transform = size + codes(nodes.stretch[before[stepped]])
-        rotation = transform.max(initial=size - 1) + 1
-        transforms, factors = np.arange(size, rotation), partial(Factors.of, rotation + 1)
+        common = transform.max(initial=size - 1) + 1
+        transforms, factors = np.arange(size, common), partial(Factors.of, common + 1)
 
         joined = np.where(floor[before] == floor[after], 1, OTHER_FLOOR_SHARE)
         step_m = np.sqrt(STEP_VARIANCE * np.abs(steps) + SWAY_M**2)
@@ -62,7 +62,7 @@ class Graph:
         )
         early, late = 1 / gap_s[bend], 1 / gap_s[bend + 1]
         steadiness = [(before[bend], early), (after[bend], -early - late), (after[bend + 1], late)]
-        gait = [(transforms, 1.0), (np.full(len(transforms), rotation), -1.0)]
+        gait = [(transforms, 1.0), (np.full(len(transforms), common), -1.0)]
         one, other, _, apart_m, share = closures
         share = share * np.where(floor[one] == floor[other], 1, OTHER_FLOOR_SHARE)
         return cls(
@@ -82,7 +82,7 @@ class Graph:
             size,
         )
 
-    def turned(self, radians: float) -> Self:
+    def transformed(self, transform: complex) -> Self:
         start = self.start.copy()
-        start[self.nodes :] = np.exp(1j * radians)
+        start[self.nodes :] = transform
         return replace(self, start=start)

@@ -18,6 +18,14 @@ SENSED_MS = 3000.0  # the pedometer reports every second, so a longer gap is a g
 STRETCH_MS = 90_000.0  # a compass errs alike for about this long, and a walker can come round again in it
 
 
+class Recordings(NamedTuple):
+    """Walks, the strides of each, and how those turn into metres."""
+
+    walks: Sequence[Walk] = ()
+    strides: Sequence[Strides] = ()
+    gait: Gait = Gait()
+
+
 class Fixed(NamedTuple):
     """Direct evidence of where some nodes are: labels, or fixes from anchors or a map."""
 
@@ -35,6 +43,9 @@ class Fixed(NamedTuple):
     def join(cls, *parts: "Fixed") -> Self:
         return cls(*map(np.concatenate, zip(cls.none(), *parts, strict=True)))
 
+    def where(self, kept: Ints | Bools) -> "Fixed":
+        return Fixed(*(column[kept] for column in self))
+
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
@@ -45,15 +56,15 @@ class Nodes:
     reckoned: Floats  # x + iy by steps alone, from anywhere; NaN without steps
 
     @classmethod
-    def of(cls, scans: Scans, recordings: Sequence[Walk], strides: Sequence[Strides], gait: Gait) -> Self:
+    def of(cls, scans: Scans, recordings: Recordings) -> Self:
         """Each recording lends its steps to the scans of its own name, device and time."""
         walk, reckoned = walks(scans), np.full(len(scans), np.nan + 0j)
         named = {
             (scans.walk_id[own[0]], scans.device[own[0]]): own for own in members(codes(scans.walk_id, scans.device))
         }
         unused = walk.max(initial=0) + 1
-        for recording, steps in zip(recordings, strides, strict=True):
-            moves, own = gait.moves(steps.size, steps.heading, steps.metric), recording.scans
+        for recording, steps in zip(recordings.walks, recordings.strides, strict=True):
+            moves, own = recordings.gait.moves(steps.size, steps.heading, steps.metric), recording.scans
             if not (len(own) and (sensed := np.isfinite(moves)).any()):
                 continue
             time_ms, path = steps.time_ms[sensed], np.cumsum(moves[sensed])

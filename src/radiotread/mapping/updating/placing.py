@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, lengths
-from radiotread.core.gait import Gait
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Walk
 from radiotread.locating import locate
 from radiotread.locating.verdicts import known_readings
-from radiotread.mapping.graph.nodes import Nodes
+from radiotread.mapping.graph.nodes import Nodes, Recordings
 from radiotread.mapping.repair import repair
 from radiotread.mapping.updating.crowd import Crowd
 from radiotread.mapping.updating.layers import rebuilt
@@ -49,7 +48,7 @@ def without_wrong_labels(radio_map: RadioMap, old: Samples, crowd: Crowd, stable
     xy = crowd.scans.xy.copy()
     xy[
         rows[
-            repair(Nodes.of(both, [], [], Gait()), np.arange(len(both)) < len(believed)).reliability[len(believed) :]
+            repair(Nodes.of(both, Recordings()), np.arange(len(both)) < len(believed)).reliability[len(believed) :]
             < 0.5
         ]
     ] = np.nan
