@@ -1,11 +1,16 @@
 """Real servers on loopback. Most tests share one, and each has a venue of its own."""
 
+import asyncio
 import os
 import re
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import count
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import httpx
 import numpy as np
@@ -14,6 +19,11 @@ from websockets.sync.client import connect
 
 from radiotread.server import intake
 from radiotread.simulation.surveys import START_MS
+
+from radiotread.server.learning import learn
+from radiotread.server.running import application
+from radiotread.server.service import Service, Settings
+from radiotread.store import erasing, jobs
 
 TOKEN = "the-admin-token-of-the-tests"
 _numbers = count()
@@ -29,8 +39,9 @@ def until(condition, seconds=60):
 
 
 class Client(httpx.Client):
-    def __init__(self, url, token):
-        super().__init__(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False)
+    def __init__(self, url, token, transport=None):
+        headers = {"Authorization": f"Bearer {token}"}
+        super().__init__(base_url=url, headers=headers, timeout=60, trust_env=False, transport=transport)
 
     def ok(self, method, path="", **options):
         reply = self.request(method, str(self.base_url).rstrip("/") + path, **options)
@@ -70,6 +81,79 @@ class Server:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+
+class Inline:
+    """A server in the test's own process and without its chores, so that the test says when jobs run and time passes."""
+
+    def __init__(self, database, update_after=1000):
+        self.settings, self.service = Settings(database, TOKEN, update_after, 30, 1000), None
+        self.restart()
+
+    def restart(self):
+        self.close()
+        self.service = service = Service(self.settings)
+        self.engine, service.errands.run = service.engine, self._errand
+        service.keys.refresh()
+
+    def close(self):
+        if self.service:
+            self.service.errands.close()
+            self.engine.dispose()
+
+    def venue(self, name="site", token=TOKEN):
+        return Client(f"http://inline/v1/venues/{name}", token, httpx.MockTransport(self._answer))
+
+    def work(self):
+        """Let things fall quiet, and run every job."""
+        with patch.multiple(jobs, now_ms=lambda: time.time_ns() // 10**6 + 2 * jobs.QUIET_MS):
+            jobs.start_due(self.engine)
+        while job := jobs.claim(self.engine):
+            learn(self.engine, job)
+        self.service.maps.refresh()
+
+    def expire(self):
+        erasing.expire(self.engine, time.time() * 1000 + 1)
+
+    async def _errand(self, errand, *arguments):
+        return errand(self.engine, *arguments)
+
+    def _answer(self, request):
+        async def answer():
+            reply = await httpx.ASGITransport(app).handle_async_request(request)
+            return httpx.Response(reply.status_code, headers=reply.headers, content=await reply.aread())
+
+        app, self._latest.service = _application(), self.service
+        app.state.service = self.service
+        with ThreadPoolExecutor(1) as pool:  # this thread's event loop may be Playwright's
+            return pool.submit(asyncio.run, answer()).result()
+
+    _latest = SimpleNamespace(service=None)
+
+
+@cache
+def _application():
+    """Making one takes a second, so all inline servers share it, and its guard asks whichever was last called."""
+
+    class Keys:
+        def __getattr__(self, name):
+            return getattr(Inline._latest.service.keys, name)
+
+    return application(SimpleNamespace(keys=Keys(), settings=SimpleNamespace(admin_token=TOKEN)))
+
+
+@pytest.fixture
+def inline(tmp_path):
+    """Make inline servers, on a new SQLite database unless given another."""
+    servers = []
+
+    def inline(database=f"sqlite:///{tmp_path}/radiotread.sqlite", **options):
+        servers.append(Inline(database, **options))
+        return servers[-1]
+
+    yield inline
+    for server in servers:
+        server.close()
 
 
 @pytest.fixture(name="until")
