@@ -180,6 +180,7 @@ def test_a_deleted_device_leaves_no_trace_in_any_process(server, venue, inline, 
 
 def test_a_rollback_lasts_through_new_labels_and_a_running_fit_until_the_data_is_asked_for(server, mended):
     upload(mended, walks(3, ["surveyor"], seed=2))
+    mended.ok("POST", "/fit")
     running = jobs.claim(server.engine)
     mended.ok("POST", "/versions/1/rollback")
     with pytest.raises(Conflict):

@@ -130,7 +130,7 @@ def hashed(device: str) -> str:
 def recent(engine: Engine) -> set[tuple[str, str, int]]:
     """The venue, the hash of the device and the time of each recent deletion."""
     with engine.connect() as connection:
-        return set(connection.execute(select(erasures)).tuples())
+        return {(row.venue, row.device_hash, row.erased_ms) for row in connection.execute(select(erasures))}
 
 
 def expire(engine: Engine, before_ms: float) -> None:

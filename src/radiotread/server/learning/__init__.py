@@ -70,10 +70,11 @@ class _Work:
 
     def update(self) -> None:
         current, waiting = self._current, self._ids(_WAITING, _UNPLACED)
-        if not current or current.radio_map.method == ROOMS_ONLY:
-            return self.fit() if self._job.automatic else self._unchanged("An update needs a map with positions.")
-        if self._job.automatic and not len(self._ids(_WAITING, _UNPLACED, table.c.is_scan)):
+        placed = current and current.radio_map.method != ROOMS_ONLY
+        if self._job.automatic and not (placed and len(self._ids(_WAITING, _UNPLACED, table.c.is_scan))):
             return jobs.dismiss(self._engine, self._job)
+        if not (current and placed):
+            raise RadiotreadError("an update needs a map with positions: fit one first")
         draft = self._updated(current, np.setdiff1d(waiting, current.record_ids))
         if draft.radio_map is current.radio_map:
             return self._unchanged(
