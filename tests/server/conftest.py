@@ -84,7 +84,7 @@ class Server:
 
 
 class Inline:
-    """A server in the test's own process and without its chores, so that the test says when jobs run and time passes."""
+    """A server in the test's own process, without its chores: the test says when jobs run and time passes."""
 
     def __init__(self, database, update_after=1000):
         self.settings, self.service = Settings(database, TOKEN, update_after, 30, 1000), None

@@ -12,13 +12,18 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 from sqlalchemy import func, select
 
-import radiotread
 from radiotread import simulation
 from radiotread.formats.writing import long_table
 from radiotread.server.learning import learn
@@ -27,7 +32,7 @@ from radiotread.store.database import Conflict, connect, now_ms
 
 BUILDING = simulation.Building.random(simulation.Layout(24, 12, 3), emitters_per_floor=10)
 TEST = simulation.survey(BUILDING, 30, walkable=True, seed=9)
-SCANS = 10  # in a walk
+PICK = st.integers(0, 99)
 _numbers = count(1)
 
 
@@ -76,6 +81,7 @@ class Venue(RuleBasedStateMachine):
     def walks(self, size, building=BUILDING):
         device, number = f"phone-{next(_numbers)}-of-someone", next(self.seeds)
         scans = simulation.walked_survey(building, size, scan_interval_s=6, devices={device: 0}, seed=number)
+        scans = replace(scans, room=np.full(len(scans), "", object))
         return device, replace(scans, time_ms=scans.time_ms + number * 1e8, walk_id=scans.walk_id + device)
 
     def send(self, size, labelled, building=BUILDING, scale=1):
@@ -103,9 +109,10 @@ class Venue(RuleBasedStateMachine):
         self.site.until(idle)
         assert not [job for job in self.venue.ok("GET", "/jobs")["jobs"] if job["outcome"] == "error"]
 
-    def chosen(self, data, fits=lambda batch: True):
+    def chosen(self, pick, fits=lambda batch: True):
         """Any but the first survey, so that there is always enough for a map."""
-        return data.draw(st.sampled_from([batch for batch in list(self.batches.values())[1:] if fits(batch)]))
+        batches = [batch for batch in list(self.batches.values())[1:] if fits(batch)]
+        return batches[pick % len(batches)]
 
     @initialize()
     def survey(self):
@@ -143,9 +150,9 @@ class Venue(RuleBasedStateMachine):
         self.venue.ok("POST", "/scans", json={"device": device, "scans": taken})
 
     @precondition(lambda self: any(batch.mark for batch in self.batches.values()))
-    @rule(data=st.data())
-    def take_a_label_back(self, data):
-        batch = self.chosen(data, lambda batch: batch.mark)
+    @rule(pick=PICK)
+    def take_a_label_back(self, pick):
+        batch = self.chosen(pick, lambda batch: batch.mark)
         self.venue.ok("DELETE", f"/marks/{batch.mark}")
         batch.mark, batch.labelled, batch.rolled_back = None, False, False
 
@@ -153,7 +160,7 @@ class Venue(RuleBasedStateMachine):
     def fit(self):
         """It keeps every emitter that the map had, and leaves no label waiting."""
         self.finish_jobs()
-        before = self.map(self.current())  if self.current() else None
+        before = self.map(self.current()) if self.current() else None
         self.venue.ok("POST", "/fit")
         self.finish_jobs()
         assert self.venue.ok("GET")["waiting"]["labelled"] == 0
@@ -177,13 +184,15 @@ class Venue(RuleBasedStateMachine):
         else:
             self.finish_jobs()
 
-    @rule(data=st.data())
-    def roll_back(self, data):
-        sound = [number for number, one in self.versions().items() if one["state"] not in ("held back", "being replaced")]
+    @rule(pick=PICK)
+    def roll_back(self, pick):
+        sound = [
+            number for number, one in self.versions().items() if one["state"] not in ("held back", "being replaced")
+        ]
         if not sound:
             return
         before = self.states()
-        self.venue.ok("POST", f"/versions/{data.draw(st.sampled_from(sound))}/rollback")
+        self.venue.ok("POST", f"/versions/{sound[pick % len(sound)]}/rollback")
         for device, states in self.states().items():
             if states["learnt"] or before[device]["learnt"]:
                 self.batches[device].rolled_back = not states["learnt"]
@@ -197,9 +206,9 @@ class Venue(RuleBasedStateMachine):
                 batch.rolled_back = False
 
     @precondition(lambda self: len(self.batches) > 1)
-    @rule(data=st.data(), as_upload=st.booleans(), crash=st.booleans())
-    def delete(self, data, as_upload, crash):
-        batch, before = self.chosen(data), self.versions()
+    @rule(pick=PICK, as_upload=st.booleans(), crash=st.booleans())
+    def delete(self, pick, as_upload, crash):
+        batch, before = self.chosen(pick), self.versions()
         path = f"/uploads/{batch.upload}?" if as_upload and batch.upload else f"/scans?device={batch.device}&"
         preview = self.venue.ok("DELETE", path + "preview=true")
         erased = self.venue.ok("DELETE", path)
@@ -227,7 +236,9 @@ class Venue(RuleBasedStateMachine):
 
     @invariant()
     def nothing_is_lost_or_stored_twice(self):
-        stored = Counter((scan["device"], "x_m" in scan) for scan in map(json.loads, self.venue.get("/scans").iter_lines()))
+        stored = Counter(
+            (scan["device"], "x_m" in scan) for scan in map(json.loads, self.venue.get("/scans").iter_lines())
+        )
         assert stored == {(batch.device, batch.labelled): batch.scans for batch in self.batches.values()}
 
     @invariant()
@@ -240,7 +251,9 @@ class Venue(RuleBasedStateMachine):
     def states_and_versions_agree(self):
         listed, current, states = self.versions(), self.current(), self.states()
         assert all(one["parent"] is None or one["parent"] in listed.keys() - {number} for number, one in listed.items())
-        self.maps = {n: set(self.map(n).samples.scans.device) for n, one in listed.items() if one["state"] != "being replaced"}
+        self.maps = {
+            n: set(self.map(n).samples.scans.device) for n, one in listed.items() if one["state"] != "being replaced"
+        }
         assert not set(self.gone) & set().union(*self.maps.values())
         for device, batch in self.batches.items():
             if batch.rolled_back:
@@ -255,7 +268,9 @@ class Venue(RuleBasedStateMachine):
     @invariant()
     def what_was_deleted_or_expired_left_no_name(self):
         if self.gone:
-            shown = "".join(self.venue.get(path).text for path in ("/jobs", "/versions", "/uploads", "/marks", "/tokens"))
+            shown = "".join(
+                self.venue.get(path).text for path in ("/jobs", "/versions", "/uploads", "/marks", "/tokens")
+            )
             engine = self.site.engine
             with engine.connect() as connection:
                 rows = [row for table in schema.metadata.tables.values() for row in connection.execute(select(table))]
@@ -289,7 +304,11 @@ class InTwoProcesses:
     has_chores = True
 
     def __init__(self, start, database, until):
-        self._start, self.engine, self.until = lambda: start("--database", database, "--update-after", 0), connect(database), until
+        self._start, self.engine, self.until = (
+            lambda: start("--database", database, "--update-after", 0),
+            connect(database),
+            until,
+        )
         self._servers = [server.ready() for server in (self._start(), self._start())]
         self._clients = {}
 
@@ -309,7 +328,9 @@ def run(site, sent, sequences, steps, number):
     sequences *= int(os.environ.get("RADIOTREAD_SEQUENCES", 1))
     limits = {"max_examples": sequences, "stateful_step_count": steps, "deadline": None, "phases": [Phase.generate]}
     machine = seed(number)(lambda: Venue(site, sent))
-    run_state_machine_as_test(machine, settings=settings(**limits, database=None, suppress_health_check=list(HealthCheck)))
+    run_state_machine_as_test(
+        machine, settings=settings(**limits, database=None, suppress_health_check=list(HealthCheck))
+    )
 
 
 def test_on_sqlite(inline, sent, until):

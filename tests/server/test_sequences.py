@@ -270,7 +270,9 @@ def trace(walk):
     for row in range(0, len(scans), 5):
         lines.append((scans.time_ms[row], "TYPE_WAYPOINT", *scans.xy[row].round(3)))
     for row, emitter, rss in zip(scans.readings.row, scans.readings.emitter, scans.readings.rss_dbm, strict=True):
-        lines.append((scans.time_ms[row], "TYPE_WIFI", "net", scans.emitters[emitter], int(rss), 2412, int(scans.time_ms[row])))
+        lines.append(
+            (scans.time_ms[row], "TYPE_WIFI", "net", scans.emitters[emitter], int(rss), 2412, int(scans.time_ms[row]))
+        )
     return ["\t".join(map(str, (int(line[0]), *line[1:]))) + "\n" for line in sorted(lines, key=lambda line: line[0])]
 
 
@@ -332,7 +334,9 @@ def test_rooms_are_one_in_any_letter_case_and_can_be_renamed_merged_and_deleted(
         server.work()
         return [fix["room"] for fix in venue.ok("POST", "/locate", json={"scans": sent(scans[::12])})["fixes"]]
 
-    assert found() == [room["room"] for room in sorted(venue.ok("GET", "/rooms")["rooms"], key=lambda r: r["room"] != "Office")]
+    assert found() == [
+        room["room"] for room in sorted(venue.ok("GET", "/rooms")["rooms"], key=lambda r: r["room"] != "Office")
+    ]
     venue.ok("PATCH", "/rooms/OFFICE", json={"room": "Study"})
     venue.ok("PATCH", "/rooms/a%2Fb", json={"room": "DEN"})
     assert found() == ["Study", "den", "den", "hall", "loft"]

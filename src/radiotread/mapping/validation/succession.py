@@ -1,5 +1,6 @@
 """Whether a new map may take the place of the one in use."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from radiotread.mapping.screening import LEAST_SCANS
 from radiotread.radio_map import ROOMS_ONLY, RadioMap
 
 WITNESSES = 300  # on each floor or in each room, which measures its error to about 5%
+FADING_DB, MISSED_SHARE = 4.0, 0.2  # about how two scans at one place differ
 TOLERANCE, LEAST_TOLERANCE_M = 0.25, 1.0  # a map of more ground is a little worse on each part of it
 WORST = 10.0  # in typical errors: what no fix costs, and the most that a wrong one does
 ROOM_TOLERANCE = 0.5  # a new room next door may take some of a room's scans, but not most
@@ -34,63 +36,41 @@ class Verdict(NamedTuple):
 def succession(
     in_use: RadioMap, candidate: RadioMap, added: Scans | None = None, spared: Bools | None = None
 ) -> Verdict:
-    """Judge a candidate by the labels that the map in use believes, and by those that were `added` for it.
+    """Judge a candidate by the labels that the map in use believes, and by the labelled scans `added` for it.
 
-    With τ the held-out median error of the map in use, a map's loss on a believed sample i is
+    Both maps know the believed samples by heart, so each sample is heard anew: with 4 dB of noise, and without a fifth
+    of its readings. Each map starts from the readings as it holds them, since an update rewrites those of changed
+    emitters. With τ the held-out median error of the map in use, a map's loss on sample i is
 
         e_i = min(|fix_i - label_i| + 15 m · [wrong floor], 10 τ)
 
-    The candidate fails if on any floor, with e' its losses and r = max(mean e, τ),
+    With e' the candidate's losses and r = max(mean e, τ), it fails if on the n samples of any floor
 
         mean e' > r + max(r / 4, 1 m) + 2 · sd(e' - e) / √n
 
-    Both maps have learnt these samples, so τ keeps a small map that has learnt them by heart from setting the bar. Each
-    map gets a sample's readings as it holds them, since an update rewrites those of changed emitters. On a map of rooms
-    the loss is 1 for a wrong room, and it may rise by a half in none.
+    On a map of rooms the loss is 1 for a wrong room, and no room's mean may rise by a half.
 
     It also fails if added scans share no emitter with the map, even through each other, or if it doubts most of many
-    new labels. Samples that are `spared`, such as those whose labels were since moved, do not testify.
+    new labels. Samples that are `spared`, such as those whose labels have since been moved, are left out.
     """
-    old, twin = in_use.samples, _twins(in_use.samples.scans, candidate.samples.scans)
-    rooms_only = in_use.method == ROOMS_ONLY
+    old, rooms_only = in_use.samples, in_use.method == ROOMS_ONLY
     believed = (old.reliability > 0.5) & old.surveyed & (rooms_only | old.scans.labelled)
-    witnesses = np.flatnonzero(believed if spared is None else believed & ~spared)
+    rows = np.flatnonzero(believed if spared is None else believed & ~spared)
     part = old.scans.room if rooms_only else old.corrected_floor
-    parts = [at_most(witnesses[rows], WITNESSES) for rows in members(codes(part[witnesses]))]
-    rows = np.concatenate([np.empty(0, np.int64), *parts])
+    parts = [at_most(rows[own], WITNESSES) for own in members(codes(part[rows]))]
+    rows = np.concatenate([rows[:0], *parts])
 
-    typical_m = max(in_use.layers[0].calibration.typical_error_m, LEAST_TOLERANCE_M)
-    kept, before, after = twin[rows] >= 0, np.zeros(len(twin)), np.zeros(len(twin))
-    for losses, radio_map, scans, own in (
-        (before, in_use, old.scans[rows], rows),
-        (after, candidate, candidate.samples.scans[twin[rows[kept]]], rows[kept]),
-        (after, candidate, old.scans[rows[~kept]], rows[~kept]),
-    ):
-        if len(own):
-            fixes = locate(radio_map, scans)
-            xy = reframed(fixes.xy, fixes.frame, in_use.frame)
-            error_m = lengths(xy - old.corrected_xy[own]) + FLOOR_PENALTY_M * (fixes.floor != old.corrected_floor[own])
-            losses[own] = (
-                _other_room(fixes.room, old.scans.room[own]) if rooms_only else np.fmin(error_m, WORST * typical_m)
-            )
+    twin = _twins(old.scans, candidate.samples.scans)
+    kept, dropped = rows[twin[rows] >= 0], rows[twin[rows] < 0]
+    before, after = np.zeros((2, len(twin)))
+    before[rows] = _losses(in_use, old.scans[rows], in_use, rows)
+    after[kept] = _losses(candidate, candidate.samples.scans[twin[kept]], in_use, kept)
+    after[dropped] = _losses(candidate, old.scans[dropped], in_use, dropped)
 
-    reasons = [_foreign(in_use, added)] if added else []
-    for own in parts:
-        if rooms_only and _worse(before[own], after[own], before[own].mean() + ROOM_TOLERANCE):
-            reasons.append(
-                f"The new map would miss {after[own].mean():.0%} of the scans of the room {part[own[0]]!r}, "
-                f"and the map in use misses {before[own].mean():.0%}."
-            )
-        bar_m = max(before[own].mean(), typical_m)
-        if not rooms_only and _worse(before[own], after[own], bar_m + max(TOLERANCE * bar_m, LEAST_TOLERANCE_M)):
-            reasons.append(
-                f"The new map would be {after[own].mean():.1f} m off or more on floor {part[own[0]]}, where the map in "
-                f"use is {before[own].mean():.1f} m off. Check the new data's units, origin and floors."
-            )
-    reasons.append(_doubted(candidate, twin) if added else "")
-    means = [
-        None if rooms_only or not len(rows) else round(float(losses[rows].mean()), 2) for losses in (before, after)
-    ]
+    reasons = [_harm(in_use, part[own[0]], before[own], after[own]) for own in parts]
+    if added:
+        reasons = [_foreign(in_use, added), *reasons, _doubted(candidate, twin)]
+    means = [None if rooms_only or not len(rows) else round(float(own[rows].mean()), 2) for own in (before, after)]
     return Verdict(next(filter(None, reasons), ""), len(rows), *means)
 
 
@@ -110,8 +90,47 @@ def _other_room(found: Texts, named: Texts) -> Bools:
     return np.array([one.casefold() != other.casefold() for one, other in zip(found, named, strict=True)], bool)
 
 
-def _worse(before: Floats, after: Floats, bar: float) -> bool:
-    return bool(after.mean() > bar + 2 * np.std(after - before) / np.sqrt(len(after)))
+def _typical_m(radio_map: RadioMap) -> float:
+    return max(radio_map.layers[0].calibration.typical_error_m, LEAST_TOLERANCE_M)
+
+
+def _losses(radio_map: RadioMap, scans: Scans, in_use: RadioMap, rows: Ints) -> Floats:
+    """Of a map on some scans, which stand for these rows of the samples in use."""
+    if not len(rows):
+        return np.empty(0)
+    fixes, truth = locate(radio_map, _heard_anew(scans)), in_use.samples
+    if in_use.method == ROOMS_ONLY:
+        return _other_room(fixes.room, truth.scans.room[rows]).astype(float)
+    miss_m = lengths(reframed(fixes.xy, fixes.frame, in_use.frame) - truth.corrected_xy[rows])
+    miss_m += FLOOR_PENALTY_M * (fixes.floor != truth.corrected_floor[rows])
+    capped_m: Floats = np.fmin(miss_m, WORST * _typical_m(in_use))
+    return capped_m
+
+
+def _heard_anew(scans: Scans) -> Scans:
+    readings, rng = scans.readings, np.random.default_rng(0)
+    rss_dbm = (readings.rss_dbm + rng.normal(0, FADING_DB, len(readings.emitter))).clip(-127, -1)
+    kept = (rng.random(len(rss_dbm)) > MISSED_SHARE) | (readings.counts < CHANCE_READINGS)[readings.row]
+    return replace(scans, readings=replace(readings, rss_dbm=rss_dbm.astype(np.float32)).where(kept))
+
+
+def _harm(in_use: RadioMap, part: object, before: Floats, after: Floats) -> str:
+    """On one floor, or in one room."""
+    least = after.mean() - 2 * np.std(after - before) / np.sqrt(len(after))
+    if in_use.method == ROOMS_ONLY:
+        if least <= before.mean() + ROOM_TOLERANCE:
+            return ""
+        return (
+            f"The new map would miss {after.mean():.0%} of the scans of the room {part!r}, where the map in use "
+            f"misses {before.mean():.0%}."
+        )
+    usual_m = max(before.mean(), _typical_m(in_use))
+    if least <= usual_m + max(TOLERANCE * usual_m, LEAST_TOLERANCE_M):
+        return ""
+    return (
+        f"The new map would be at least {after.mean():.1f} m off on floor {part}, where the map in use is "
+        f"{before.mean():.1f} m off. Check the new data's units, origin and floors."
+    )
 
 
 def _twins(old: Scans, new: Scans) -> Ints:
