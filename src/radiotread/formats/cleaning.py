@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,16 +30,26 @@ _normalised = lru_cache(1 << 16)(normalised)  # the files of one site share most
 
 @dataclass(frozen=True, eq=False)
 class Heard:
-    """Raw readings. Each has the number of its scan, and an index into `names`."""
+    """Raw readings. Each has an index into `names`."""
 
-    scan: Ints
     emitter: Ints
     names: list[str]
     rss_dbm: Floats
     age_ms: Floats | None = None
     bluetooth: Bools | None = None
-    packet: Bools | None = None  # one of several readings of an emitter that are to be averaged
     unheard: Bools | None = None
+
+
+class Usable(NamedTuple):
+    """Some `rows` of the raw readings. The last three fields are for each emitter."""
+
+    rows: Ints | slice
+    emitter: Ints
+    rss_dbm: Floats
+    age_ms: Floats | None
+    names: list[str]
+    bluetooth: Bools
+    used: Bools
 
 
 def coded(column: pl.Series) -> tuple[Ints, list[str]]:
@@ -80,8 +90,8 @@ def window_end_ms(time_ms: Floats) -> Floats:
     return end
 
 
-def cleaned(heard: Heard, size: int, context: Context, **per_scan: Any) -> Scans:
-    """`size` scans, some perhaps empty. Each reading left out is counted under one reason."""
+def screened(heard: Heard, context: Context) -> Usable:
+    """Each reading left out is counted under one reason."""
     spelt = list(map(_normalised, heard.names))
     names = sorted(set(spelt) - _NO_NAME)
     index = {name: i for i, name in enumerate(names)}
@@ -90,38 +100,51 @@ def cleaned(heard: Heard, size: int, context: Context, **per_scan: Any) -> Scans
     for piece in batches(len(rss), _PIECE):
         number.take(heard.emitter[piece], out=emitter[piece], mode="wrap")
 
-    kept = np.ones(len(rss), bool)
+    in_range = rss.min(initial=-1) >= WEAKEST_DBM and rss.max(initial=-1) < 0
     faults = {
         "blank or hidden address": emitter < 0,
         "marked as not heard": heard.unheard,
-        "signal strength missing or not a number": np.isnan(rss),
-        "signal strength out of range": (rss >= 0) | (rss < WEAKEST_DBM),
+        "signal strength missing or not a number": None if in_range else np.isnan(rss),
+        "signal strength out of range": None if in_range else (rss >= 0) | (rss < WEAKEST_DBM),
     }
+    kept = np.ones(len(rss), bool)
     for reason, faulty in faults.items():
         if faulty is not None and faulty.any():
             context.skip(reason, np.count_nonzero(faulty & kept))
             kept &= ~faulty
     rows = slice(None) if kept.all() else np.flatnonzero(kept)
-    scan: Ints = heard.scan[rows]
-    emitter, rss = emitter[rows], rss[rows]
-    age = None if heard.age_ms is None else _plausible(heard.age_ms[rows])
+    emitter, age = emitter[rows], None if heard.age_ms is None else _plausible(heard.age_ms[rows])
     bluetooth, used = np.zeros((2, len(names)), bool)
     used[emitter] = True
     if heard.bluetooth is not None:
         bluetooth[emitter[heard.bluetooth[rows]]] = True
+    return Usable(rows, emitter, rss[rows], age, names, bluetooth, used)
 
-    scan = scan.astype(np.int32 if size * len(names) < 2**31 else np.int64, copy=False)  # sorts twice as fast
-    pair: Ints = scan * len(names) + emitter
-    ordered = np.sort(pair)
-    if (ordered[1:] == ordered[:-1]).any():
-        packet = np.zeros(len(pair), bool) if heard.packet is None else heard.packet[rows]
-        first, rss = _merged(pair, rss, age, packet, context)
+
+def assembled(
+    usable: Usable, scan: Ints, size: int, context: Context, packet: Bools | None = None, **per_scan: Any
+) -> Scans:
+    """`size` scans, some perhaps empty. `scan` is that of each raw reading. A `packet` is averaged with its like."""
+    rows, emitter, rss, age, names, bluetooth, used = usable
+    scan = scan[rows].astype(np.int32 if size * len(names) < 2**31 else np.int64, copy=False)  # sorts twice as fast
+    pair: Ints = scan * len(names)
+    pair += emitter
+    pair.sort()
+    if (pair[1:] == pair[:-1]).any():
+        averaged = np.zeros(len(pair), bool) if packet is None else packet[rows]
+        first, rss = _merged(scan * len(names) + emitter, rss, age, averaged, context)
         scan, emitter, age = scan[first], emitter[first], None if age is None else age[first]
     readings = Readings.from_rows(size, scan, emitter, rss, age)
     if "scan_id" not in per_scan:
         per_scan["scan_id"] = list(map(str, range(context.scans_before, context.scans_before + size)))
     scans = Scans.of(readings, names, bluetooth=bluetooth, skipped=dict(context.skipped), **per_scan)
     return scans if used.all() else scans.with_emitters(used)
+
+
+def cleaned(
+    heard: Heard, scan: Ints, size: int, context: Context, packet: Bools | None = None, **per_scan: Any
+) -> Scans:
+    return assembled(screened(heard, context), scan, size, context, packet, **per_scan)
 
 
 def refuse_rounded(names: list[str]) -> None:

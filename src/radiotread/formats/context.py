@@ -74,8 +74,13 @@ class Context:
         )
 
     def unheeded(self) -> Self:
-        """For a trial reading, of which nothing is noted or counted."""
+        """For work of which nothing is noted or counted, unless `heed` takes it in."""
         return replace(self.fresh(), notes=[])
+
+    def heed(self, other: "Context") -> None:
+        self.notes.extend(other.notes)
+        self.skipped.update(other.skipped)
+        self.choices.update(other.choices)
 
     def choose(self, topic: str, choice: object) -> None:
         """Record what was inferred from many rows together. The batches of a file must agree on it."""

@@ -1,6 +1,7 @@
 """The steps that every recording shares: readings into scans, and sensor rows into series."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -46,9 +47,10 @@ def gathered(wifi: list[Timed], packets: list[Timed], walk_id: str, device: str,
     emitter, names = coded(pl.concat([part.emitter for part in both]))
     rss_dbm = np.concatenate([part.rss_dbm for part in both])
     age_ms = np.concatenate([np.zeros(len(part.time_ms)) if part.age_ms is None else part.age_ms for part in both])
-    heard = Heard(scan, emitter[rows], names, rss_dbm[rows], age_ms[rows], bluetooth[rows], packet=bluetooth[rows])
+    heard = Heard(emitter[rows], names, rss_dbm[rows], age_ms[rows], bluetooth[rows])
     ids = [f"{walk_id}:{i}" for i in range(len(stamps))]
-    return cleaned(heard, len(ids), context, scan_id=ids, time_ms=stamps // 2 / 1000, walk_id=walk_id, device=device)
+    known: dict[str, Any] = {"scan_id": ids, "time_ms": stamps // 2 / 1000, "walk_id": walk_id, "device": device}
+    return cleaned(heard, scan, len(ids), context, heard.bluetooth, **known)
 
 
 def burst_ends_ms(time_ms: Floats) -> Floats:

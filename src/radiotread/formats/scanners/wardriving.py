@@ -116,5 +116,5 @@ def _by_the_second(table: Table) -> Scans:
 
 def _averaged(table: Table, scan: Ints, time_ms: Floats) -> Scans:
     first = firsts(scan)
-    heard = heard_in(table, scan, packet=np.ones(len(table), bool))
-    return cleaned(heard, len(first), table.context, **described(table[first], time_ms[first]))
+    packet = np.ones(len(table), bool)
+    return cleaned(heard_in(table), scan, len(first), table.context, packet, **described(table[first], time_ms[first]))

@@ -54,7 +54,7 @@ def oriented(table: Table) -> tuple[Table, bool]:
 def messages_in(table: Table) -> Messages:
     table.context.note("scans", "each tag's messages, gathered as the server gathers them")
     known = described(table, times_ms(table))
-    return Messages(**vars(cleaned(heard_in(table, np.arange(len(table))), len(table), table.context, **known)))
+    return Messages(**vars(cleaned(heard_in(table), np.arange(len(table)), len(table), table.context, **known)))
 
 
 def gathered(messages: Scans) -> Scans:

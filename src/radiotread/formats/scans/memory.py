@@ -95,8 +95,8 @@ def record_scans(records: Sequence[Mapping[str, Any]], context: Context) -> Scan
         numbered = enumerate(fields["scan_id"], context.scans_before)
         fields["scan_id"] = [number if name is None else name for number, name in numbered]
     table = _table(fields, len(records), context)
-    readings = Heard(scan_of.astype(int), *coded(emitters), rss_dbm, age_ms, bluetooth.astype(bool))
-    return cleaned(readings, len(records), context, **described(table, times_ms(table)))
+    readings = Heard(*coded(emitters), rss_dbm, age_ms, bluetooth.astype(bool))
+    return cleaned(readings, scan_of.astype(int), len(records), context, **described(table, times_ms(table)))
 
 
 def is_record(record: Mapping[str, Any]) -> bool:

@@ -110,14 +110,14 @@ def _joined(outer: Table, inner: Table, lists: list[dict[str, list[Row]]]) -> Sc
     if "emitter" not in inner:
         raise Unrecognised(f"the readings under {', '.join(names)} name no emitter: {columns.advice('emitter')}")
     scan = inner.numbers(inner.headed("0") or "").astype(np.int64)
-    heard, time_ms = heard_in(inner, scan), times_ms(outer)
+    heard, time_ms = heard_in(inner), times_ms(outer)
 
     if "age_ms" not in inner and (stamps := inner.headed("1")):
         np.fmax.at(newest_us := np.full(len(outer), np.nan), scan, stamps_us := inner.numbers(stamps))
         heard = replace(heard, age_ms=(newest_us[scan] - stamps_us) / 1000)
     if "time_ms" in inner and np.isnan(time_ms).all():
         np.fmax.at(time_ms, scan, times_ms(inner))
-    return cleaned(heard, len(outer), context, **described(outer, time_ms))
+    return cleaned(heard, scan, len(outer), context, **described(outer, time_ms))
 
 
 def _repeats(inner: Table) -> bool:

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from radiotread.core.arrays import Bools, Ints
 from radiotread.formats.cleaning import Heard, coded, note_opt_outs, refuse_rounded
 from radiotread.formats.scans.grouping import is_bluetooth
 from radiotread.formats.scans.strengths import in_dbm
@@ -11,8 +10,7 @@ from radiotread.formats.tables.table import Table
 PER_READING = ("emitter", "rss_dbm", "age_ms", "ssid", "radio")
 
 
-def heard_in(table: Table, scan: Ints, packet: Bools | None = None) -> Heard:
-    """`scan` numbers each row's scan."""
+def heard_in(table: Table) -> Heard:
     context, cells = table.context, table.cells
     emitter, names = coded(cells["emitter"])
     refuse_rounded(names)
@@ -22,4 +20,4 @@ def heard_in(table: Table, scan: Ints, packet: Bools | None = None) -> Heard:
     # In the one precision, whether or not a block's numbers could be parsed in place.
     dbm, unheard = in_dbm(pl.Series(table.numbers("rss_dbm")).cast(pl.Float32).to_numpy(), context)
     age_ms = table.counted_numbers("age_ms", "age") if "age_ms" in table else None
-    return Heard(scan, emitter, names, dbm, age_ms, bluetooth, packet, unheard)
+    return Heard(emitter, names, dbm, age_ms, bluetooth, unheard)

@@ -1,12 +1,15 @@
 """Scans from a table, whatever its layout. A long one has a row for each reading."""
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from radiotread.core.arrays import Ints
 from radiotread.core.scans import Scans
-from radiotread.formats.cleaning import cleaned
+from radiotread.formats.cleaning import assembled, screened
 from radiotread.formats.scans import gateways, nested
 from radiotread.formats.scans.described import described
 from radiotread.formats.scans.grouping import PER_SCAN, Runs, finished_runs, run_starts
@@ -39,12 +42,23 @@ def table_batch(table: Table, *, last: bool) -> Batch:
     table.describe(PER_SCAN + PER_READING)
     if fixed and "scan_id" not in table:
         return Batch(gateways.messages_in(table), len(table))
-    starts = run_starts(table)
-    if not last and len(starts):
+    if last:
+        return _long(table, None)
+    if len(starts := run_starts(table)):
         finished = finished_runs(table, starts)
         table, starts = table[: starts[finished]], starts[:finished]
-    runs = Runs.of(table, starts)
+    return _long(table, starts)
+
+
+def _long(table: Table, starts: Ints | None) -> Batch:
+    """The readings are screened in a thread while the rows are grouped, as neither needs the other."""
+    context, own = table.context, table.context.unheeded()
+    with ThreadPoolExecutor(1) as pool:
+        usable = pool.submit(lambda: screened(heard_in(replace(table, context=own)), own))
+        runs = Runs.of(table, run_starts(table) if starts is None else starts)
+        scans, time_ms = runs.merged()
+        known = described(scans, time_ms)
+        scan = runs.scan.astype(np.int32).repeat(runs.rows)
+    context.heed(own)
     packet = runs.packet.repeat(runs.rows) if runs.packet.any() else None
-    heard = heard_in(table, runs.scan.astype(np.int32).repeat(runs.rows), packet)
-    scans, time_ms = runs.merged()
-    return Batch(cleaned(heard, len(scans), table.context, **described(scans, time_ms)), len(table), runs.keys)
+    return Batch(assembled(usable.result(), scan, len(scans), context, packet, **known), len(table), runs.keys)

@@ -1,6 +1,7 @@
 """The ways in which tables write signal strength and "not heard"."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, get_args
 
 import numpy as np
@@ -49,11 +50,12 @@ def in_dbm(values: Floats, context: Context) -> tuple[Floats, Bools]:
         floor = _floor(dbm)
         context.choose("the mark for 'not heard', which the not_heard option names", floor)
         marks += [-mark if unit == "negated" else mark for mark in floor]
-    found = {mark: values == mark for mark in marks}
+    lowest, highest = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    found = {mark: values == mark for mark in marks if lowest <= mark <= highest}
     meaning, convert = _UNITS[unit or "dbm"]
     context.note("signal strength", meaning)
     context.note("not heard", ", ".join(["an empty cell", *(f"{mark:g}" for mark in found if found[mark].any())]))
-    return convert(values), np.logical_or.reduce(list(found.values()))
+    return convert(values), reduce(np.logical_or, found.values(), np.zeros(len(values), bool))
 
 
 def _floor(dbm: Floats) -> list[float]:

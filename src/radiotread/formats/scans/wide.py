@@ -74,8 +74,8 @@ def matrix_scans(matrix: Floats, names: list[str], table: Table, bluetooth: Bool
     dbm, unheard = in_dbm(values, table.context)
     at = np.flatnonzero(~(unheard | np.isnan(values)))
     emitter, scan = np.divmod(at, max(len(matrix), 1))
-    heard = Heard(scan, emitter, names, dbm[at], bluetooth=None if bluetooth is None else bluetooth[emitter])
-    return cleaned(heard, len(matrix), table.context, **described(table, times_ms(table)))
+    heard = Heard(emitter, names, dbm[at], bluetooth=None if bluetooth is None else bluetooth[emitter])
+    return cleaned(heard, scan, len(matrix), table.context, **described(table, times_ms(table)))
 
 
 def _holds_strengths(table: Table, name: str, sign: int) -> bool:
