@@ -18,11 +18,10 @@ import pytest
 from websockets.sync.client import connect
 
 from radiotread.server import intake
-from radiotread.simulation.surveys import START_MS
-
 from radiotread.server.learning import learn
 from radiotread.server.running import application
 from radiotread.server.service import Service, Settings
+from radiotread.simulation.surveys import START_MS
 from radiotread.store import erasing, jobs
 
 TOKEN = "the-admin-token-of-the-tests"

@@ -112,8 +112,8 @@ def report_page(engine: Engine, venue: str, version: int, emitters: list[str]) -
     with engine.connect() as connection:
         row = versions.row_of(connection, venue, version, "kind", "report")
     if row.kind == "update" and row.report and not emitters:
-        pseudonyms.name_rows(engine, venue, row.report["sources"])
-        sections = update_report(TypeAdapter(Report).validate_python(row.report), radio_map, {})
+        report = TypeAdapter(Report).validate_python(pseudonyms.spell_out(engine, venue, row.report))
+        sections = update_report(report, radio_map, {})
     else:
         sections = map_report(radio_map, emitters)
     with tempfile.TemporaryDirectory() as folder:

@@ -148,10 +148,10 @@ def finishing(engine: Engine, job: Claim) -> Iterator[tuple[Connection, Row[Any]
         connection.execute(jobs.delete().where(jobs.c.venue == job.venue, ~_OPEN, jobs.c.id.not_in(newest)))
 
 
-def finish(engine: Engine, job: Claim, outcome: str, message: str | None, report: object = None) -> None:
+def finish(engine: Engine, job: Claim, outcome: str, message: str, failed: bool = False, report: object = None) -> None:
     """With no new version."""
     with finishing(engine, job) as (_, _, result):
-        result.update(state="failed" if outcome == "error" else "done", outcome=outcome, message=message, report=report)
+        result.update(state="failed" if failed else "done", outcome=outcome, message=message, report=report)
 
 
 def dismiss(engine: Engine, job: Claim) -> None:

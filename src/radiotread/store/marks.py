@@ -3,12 +3,13 @@
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection, Engine, Row, bindparam, func, select
 
-from radiotread.store import jobs, labels, venues
+from radiotread.store import holdings, jobs, labels, venues
 from radiotread.store.database import Missing, now_ms
 from radiotread.store.labels import Label
-from radiotread.store.schema import marks, records
+from radiotread.store.schema import marks, records, versions
 from radiotread.store.tokens import only_own
 
 _ENDING_AFTER = select(marks).where(marks.c.venue == bindparam("venue"), marks.c.to_ms > bindparam("time_ms"))
@@ -74,10 +75,20 @@ def move(engine: Engine, name: str, contributor: str, number: int, label: Label,
             own = Label.of({part: text for part, text in scan._asdict().items() if text != getattr(mark, part)})
             values = applied(label, own)._asdict() | {"mark": number if label.label else None}
             connection.execute(records.update().filter_by(id=scan.id).values(**values, state="waiting", reason=None))
+        if not label.label:
+            _disown(connection, name, [scan.id for scan in scans])
         if scans:
             jobs.restart(connection, name)
             if update_after:
                 jobs.soon(connection, name)
+
+
+def _disown(connection: Connection, name: str, ids: list[int]) -> None:
+    """No later fit may take these records' samples for ones that a map had placed, and so keep their label."""
+    for row in connection.execute(select(*versions.c["version", "links"]).filter_by(venue=name)).all():
+        if (taken_back := np.isin(links := holdings.unpacked(row.links), ids)).any():
+            own = versions.update().filter_by(venue=name, version=row.version)
+            connection.execute(own.values(links=holdings.packed(np.where(taken_back, holdings.DELETED, links))))
 
 
 def _admitted(connection: Connection, venue: Row[Any], label: Label, contributor: str) -> Label:

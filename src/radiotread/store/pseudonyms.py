@@ -3,9 +3,10 @@
 A stored map or report calls a device or a walk after one of its records, as "device #12" or "walk #12".
 """
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +23,6 @@ from radiotread.store.schema import records
 
 _PSEUDONYM = re.compile(r"(device|walk) #(\d{1,18})")
 _WHO_AND_WHEN = "scan_id", "time_ms", "device", "walk_id"
-_GONE = {"device": "", "walk": "a walk that is no longer stored"}
 
 
 def called(what: str, group: Ints, ids: Ints) -> Texts:
@@ -66,15 +66,27 @@ def expired(radio_map: RadioMap, rows: Ints) -> RadioMap:
     return _with(radio_map, rows, "anonymous", np.nan, "", walk_id)
 
 
-def name_rows(engine: Engine, venue: str, rows: Iterable[dict[str, Any]]) -> None:
-    """Put the real `name` and `device` into the rows of a summary or a report."""
-    meant = [(row, match[1], int(match[2])) for row in rows if (match := _PSEUDONYM.fullmatch(row["name"]))]
-    found = {record.id: record for record in _records(engine, venue, [number for _, _, number in meant])}
-    for row, what, number in meant:
-        if (record := found.get(number)) is None:
-            row.update(name=_GONE[what], device="")
-        else:
-            row.update(name=(what == "walk" and record.walk_id) or record.device or "scans", device=record.device)
+def spell_out(engine: Engine, venue: str, told: Any) -> Any:
+    """Some JSON with the real names, in its texts and as the `device` of each row that has a pseudonym's `name`."""
+    numbers = {int(number) for _, number in _PSEUDONYM.findall(json.dumps(told))}
+    found = {record.id: record for record in _records(engine, venue, sorted(numbers))}
+
+    def name(match: re.Match[str]) -> str:
+        if (record := found.get(int(match[2]))) is None:
+            return f"a {match[1]} that is no longer stored"
+        return str((match[1] == "walk" and record.walk_id) or record.device or "scans")
+
+    def spelt(value: Any) -> Any:
+        if isinstance(value, dict):
+            row = {key: spelt(part) for key, part in value.items()}
+            if "device" in row and (match := _PSEUDONYM.fullmatch(value.get("name", ""))):
+                row["device"] = found[int(match[2])].device if int(match[2]) in found else ""
+            return row
+        if isinstance(value, list | tuple):
+            return list(map(spelt, value))
+        return _PSEUDONYM.sub(name, value) if isinstance(value, str) else value
+
+    return spelt(told) if numbers else told
 
 
 def _records(engine: Engine, venue: str, ids: list[int]) -> Iterator[Row[Any]]:

@@ -12,7 +12,7 @@ from radiotread.radio_map import ROOMS_ONLY, RadioMap
 from radiotread.store import holdings, jobs, labels, pseudonyms, records, venues, versions
 from radiotread.store.database import Conflict, now_ms, wipe
 from radiotread.store.holdings import NO_RECORD, NOTHING, Holding
-from radiotread.store.schema import imports
+from radiotread.store.schema import imports, receivers
 from radiotread.store.schema import records as record_table
 from radiotread.store.schema import versions as table
 from radiotread.store.tokens import ADMIN
@@ -138,10 +138,11 @@ def drop(connection: Connection, name: str, numbers: Iterable[int]) -> None:
 
 
 def unsettle(connection: Connection, name: str) -> None:
-    """Leave the kind of a venue's positions open again if no version and no label of the admin's has it."""
+    """Leave the kind of a venue's positions open again if no version, receiver or label of the admin's has it."""
     own = record_table.c.venue == name, record_table.c.contributor == ADMIN.id, record_table.c.label.in_(labels.AXES)
     mapped = any(_positions(row.summary) for row in versions.kept(connection, name).values())
-    if not mapped and not connection.scalar(select(exists().where(*own))):
+    placed = exists().where(receivers.c.venue == name, receivers.c.floor.is_not(None))
+    if not mapped and not connection.scalar(select(exists().where(*own) | placed)):
         venues.change(connection, name, positions=None)
 
 

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,13 +50,12 @@ def listed(engine: Engine, name: str) -> list[dict[str, Any]]:
     current = venues.current_version(engine, name)
     with engine.connect() as connection:
         rows = kept(connection, name).values()
-    doubtful = (row.summary.get(part, ()) for row in rows for part in ("doubtful_devices", "doubtful_walks"))
-    pseudonyms.name_rows(engine, name, (group for groups in doubtful for group in groups))
-    return [
+    found = [
         {field: getattr(row, field) for field in ("version", "parent", "kind", "created_ms", "reason", "summary")}
         | {"state": row.state if row.state != "accepted" else "in use" if row.version == current else "earlier"}
         for row in rows
     ]
+    return list(pseudonyms.spell_out(engine, name, found))
 
 
 def emitter_changes(engine: Engine, name: str) -> list[dict[str, Any]]:
@@ -101,7 +101,7 @@ def load(engine: Engine, name: str, version: int) -> RadioMap:
     with engine.connect() as connection:
         if row_of(connection, name, version, "state").state == "being replaced":
             raise Conflict(f"version {version} holds deleted data, and only locates until its successor is ready")
-    return radio_map
+    return replace(radio_map, notes=tuple(pseudonyms.spell_out(engine, name, radio_map.notes)))
 
 
 def upgrade(engine: Engine, name: str) -> None:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Engine, func, select
+from sqlalchemy import ColumnElement, Engine, Row, func, select
 
 from radiotread.core.arrays import Bools, Ints, codes, members
 from radiotread.core.errors import RadiotreadError
@@ -15,10 +15,10 @@ from radiotread.radio_map import ROOMS_ONLY, RadioMap
 from radiotread.reports.update_tables import report_json
 from radiotread.server import limits
 from radiotread.server.learning.drafts import Draft
-from radiotread.server.learning.reading import Stored, tagged
-from radiotread.server.learning.refitting import labels_are_few, refitted
+from radiotread.server.learning.reading import Stored
+from radiotread.server.learning.refitting import Site, by_people, labels_are_few, refitted
 from radiotread.server.learning.updating import updated
-from radiotread.store import jobs, publishing, records, versions
+from radiotread.store import jobs, publishing, receivers, records, versions
 from radiotread.store.database import Conflict
 from radiotread.store.holdings import Holding
 from radiotread.store.labels import AXES
@@ -39,10 +39,12 @@ def learn(engine: Engine, job: jobs.Claim) -> None:
         message = str(error).replace("\0", "")
         if job.kind == "rebuild":
             publishing.fall_back(engine, job, f"Too little is left for a new map: {message}")
-        elif job.kind == "fit" and job.automatic:
-            jobs.finish(engine, job, "needs more data", f"More is needed for a map: {message}")
+        elif job.kind == "fit":
+            jobs.finish(
+                engine, job, "needs more data", f"More is needed for a map: {message}", failed=not job.automatic
+            )
         else:
-            jobs.finish(engine, job, "error", message)
+            jobs.finish(engine, job, "error", message, failed=True)
 
 
 class _Work:
@@ -50,37 +52,25 @@ class _Work:
         self._engine, self._job = engine, job
 
     def fit(self) -> None:
-        """With no map of positions in use, the first kind of label that gives a map is taken."""
-        errors = []
-        for kind in self._kinds():
-            stored = self._survey(self._current, kind, _USABLE)
-            moved = self._current and np.isin(self._current.record_ids, self._ids(_WAITING)).any()
-            if self._job.automatic and not (stored.waiting.any() or moved):
-                continue
-            try:
-                draft = self._refitted(self._current, kind, stored)
-            except RadiotreadError as error:
-                errors.append(error)
-                continue
-            if moved or len(draft.taken) or not self._job.automatic:
-                return self._offer_fit(draft, kind, stored)
-        if errors:
-            raise errors[0]
-        return jobs.dismiss(self._engine, self._job)
+        if not self._fitted():
+            jobs.dismiss(self._engine, self._job)
 
     def update(self) -> None:
-        current, waiting = self._current, self._ids(_WAITING, _UNPLACED)
+        current, waiting = self._current, len(self._ids(_WAITING, _UNPLACED, table.c.is_scan))
         placed = current and current.radio_map.method != ROOMS_ONLY
-        if self._job.automatic and not (placed and len(self._ids(_WAITING, _UNPLACED, table.c.is_scan))):
+        if self._job.automatic and not (placed and waiting):
             return jobs.dismiss(self._engine, self._job)
         if not (current and placed):
             raise RadiotreadError("an update needs a map with positions: fit one first")
-        draft = self._updated(current, np.setdiff1d(waiting, current.record_ids))
+        # A map with few labels takes its shape from unlabelled data, so it is made anew each time that doubles.
+        doubled = waiting >= len(self._ids(_LEARNT, _UNPLACED, table.c.is_scan))
+        if self._job.automatic and doubled and self._fitted(for_unlabelled=True):
+            return None
+        draft = self._updated(current, np.setdiff1d(self._ids(_WAITING, _UNPLACED), current.record_ids))
         if draft.radio_map is current.radio_map:
-            return self._unchanged(
-                " ".join(["Nothing new was learnt.", *draft.report.notes]), report_json(draft.report)
-            )
-        return self._offer(draft, succession(current.radio_map, draft.radio_map))
+            message = " ".join(["Nothing new was learnt.", *draft.report.notes])
+            return jobs.finish(self._engine, self._job, "unchanged", message, report=report_json(draft.report))
+        return self._offer(draft, self._judged(draft, self._labels(_kind(current.radio_map), _LEARNT)))
 
     def rebuild(self) -> None:
         """The map in use again, without what was deleted and with its rooms' new names. Nothing new goes into it."""
@@ -88,17 +78,14 @@ class _Work:
             rows = versions.kept(connection, self._job.venue, "record_ids", "links")
         lineage = list(versions.lineage(rows, self._job.version))
         if not (self._current and (lineage[0].state == "being replaced" or lineage[0].renames)):
-            return self._unchanged("The map in use needs no rebuilding.")
-        draft, kind, parent = self._current, _kind(self._current.radio_map), lineage[0].version
+            return jobs.finish(self._engine, self._job, "unchanged", "The map in use needs no rebuilding.")
+        draft, kind, parent = self._current, _kind(self._current.radio_map), self._job.version
         if lineage[0].state == "being replaced":
-            # Only going back undoes all that the data did. That needs everything else learnt since to be stored still.
-            lost = [Holding.in_row(row).lost(self._all) for row in lineage]
-            if lost[0] in lost[1:] or not lost[0]:
-                parent = lineage[lost.index(lost[0], 1)].version if lost[0] in lost[1:] else None
+            parent = _best_start(lineage, self._site.ids)
             start = self._opened(parent)
-            stored = self._survey(start, kind, _LEARNT, crowd=not self._current.updated)
-            unchanged = start and parent != self._job.version and not len(stored.ids) and not len(start.record_ids)
-            draft = start if start and unchanged and kind != "room" else self._refitted(start, kind, stored)
+            stored = self._survey(start, kind, _LEARNT)
+            as_it_is = parent != self._job.version and kind != "room" and not len(stored.ids)
+            draft = start if start and as_it_is and not len(start.record_ids) else self._refitted(start, kind, stored)
             if kind != "room" and self._current.updated:
                 draft = self._updated(draft, np.setdiff1d(self._ids(_LEARNT, _UNPLACED), draft.record_ids))
         elif kind == "room":
@@ -108,6 +95,28 @@ class _Work:
     def upgrade(self) -> None:
         versions.upgrade(self._engine, self._job.venue)
         jobs.dismiss(self._engine, self._job)
+
+    def _fitted(self, for_unlabelled: bool = False) -> bool:
+        """Whether there was anything to fit. Without a map of positions, the first kind of label to give one wins."""
+        errors, current = [], self._current
+        moved = current and np.isin(current.record_ids, self._ids(_WAITING)).any()
+        for kind in self._kinds():
+            stored = self._survey(current, kind, _USABLE)
+            if for_unlabelled and not (stored.waiting & ~stored.labelled).any():
+                return False
+            if self._job.automatic and not (stored.waiting.any() or moved):
+                continue
+            try:
+                draft = self._refitted(current, kind, stored)
+            except RadiotreadError as error:
+                errors.append(error)
+                continue
+            if moved or len(draft.taken) or not self._job.automatic:
+                self._offer_fit(draft, kind, stored)
+                return True
+        if errors and not for_unlabelled:
+            raise errors[0]
+        return False
 
     def _offer_fit(self, draft: Draft, kind: str, stored: Stored) -> None:
         """If the new data fails as a whole, its likeliest part is tried alone, and the rest in the next job."""
@@ -122,10 +131,9 @@ class _Work:
     def _judged(self, draft: Draft, stored: Stored) -> Verdict:
         if not self._current:
             return _UNJUDGED
-        in_use, rows = self._current.radio_map, stored.rows_of(stored.scans)
+        rows = stored.rows_of(stored.scans)
         added = stored.scans[stored.waiting[rows] & stored.labelled[rows]]
-        relabelled = np.isin(tagged(in_use.samples.scans), np.setdiff1d(self._all, self._learnt))
-        return succession(in_use, draft.radio_map, added, relabelled)
+        return succession(self._current.radio_map, draft.radio_map, added, ~by_people(self._current, stored))
 
     def _offer(self, draft: Draft, verdict: Verdict, more_waits: bool = False) -> None:
         figures = {"scans": verdict.scans, "before_m": verdict.before_m, "after_m": verdict.after_m}
@@ -135,13 +143,11 @@ class _Work:
         else:
             publishing.publish(self._engine, self._job, candidate, more_waits)
 
-    def _unchanged(self, message: str, report: object = None) -> None:
-        jobs.finish(self._engine, self._job, "unchanged", message, report)
-
     def _refitted(self, start: Draft | None, kind: str, stored: Stored) -> Draft:
-        start = start if start and _kind(start.radio_map) == kind else None
-        settings = self._current.radio_map if self._current else None
-        return refitted(start, settings, self._venue, stored, self._all, self._learnt)
+        draft = refitted(start if start and _kind(start.radio_map) == kind else None, stored, self._site)
+        if _kind(draft.radio_map) != kind:
+            raise RadiotreadError("the scans hear fewer than three of the receivers that are placed")
+        return draft
 
     def _updated(self, start: Draft, ids: Ints) -> Draft:
         passed, ids = np.split(ids, [ids.searchsorted(self._first_of_newest(ids))])
@@ -152,16 +158,17 @@ class _Work:
         report = replace(draft.report, notes=(*draft.report.notes, note))
         return replace(draft, report=report, refused={**draft.refused, "newer data took its place": passed})
 
-    def _survey(self, start: Draft | None, kind: str, state: ColumnElement[bool], crowd: bool = True) -> Stored:
+    def _labels(self, kind: str, state: ColumnElement[bool]) -> Stored:
+        return Stored.read(self._engine, self._ids(state, table.c.label == kind), kind, self._site.venue.frame)
+
+    def _survey(self, start: Draft | None, kind: str, state: ColumnElement[bool]) -> Stored:
         """The labelled records, and if they are few the unlabelled walks too: or all scans, if there are anchors."""
-        frame = self._current.radio_map.frame if self._current else None  # uploaded plans are placed in its metres
-        stored = Stored.read(self._engine, self._ids(state, table.c.label == kind), kind, frame)
-        anchored = any(floor.anchors for floor in self._venue.floors)
-        if kind == "room" or not (crowd and (anchored or len(stored.ids)) and labels_are_few(start, stored)):
+        stored, anchored = self._labels(kind, state), self._site.anchored
+        if kind == "room" or not ((anchored or len(stored.ids)) and labels_are_few(start, stored)):
             return stored
         unplaced = self._ids(state, _UNPLACED)
         unplaced = unplaced[unplaced >= self._first_of_newest(unplaced)]
-        stored = Stored.read(self._engine, np.union1d(stored.ids, unplaced), kind, frame)
+        stored = Stored.read(self._engine, np.union1d(stored.ids, unplaced), kind, self._site.venue.frame)
         walked = np.isin(stored.walk, stored.walk[stored.rows_of(stored.scans[stored.walked()])])
         return stored.only(stored.labelled | walked | anchored)
 
@@ -173,8 +180,8 @@ class _Work:
         query = select(table.c.label).where(table.c.venue == self._job.venue, _USABLE, table.c.label.in_(AXES))
         with self._engine.connect() as connection:
             kinds = list(connection.scalars(query.group_by(table.c.label).order_by(*support)))
-        if not kinds and any(floor.anchors for floor in self._venue.floors):
-            kinds = ["degrees" if self._venue.frame else "metres"]
+        if not kinds and self._site.anchored:
+            kinds = ["degrees" if self._site.venue.frame else "metres"]
         return [*kinds, "room"]
 
     def _first_of_newest(self, ids: Ints) -> int:
@@ -192,16 +199,25 @@ class _Work:
         return self._opened(self._job.version)
 
     @cached_property
-    def _venue(self) -> Venue:
-        return self._current.radio_map.venue if self._current else Venue()
+    def _site(self) -> Site:
+        in_use = self._current.radio_map if self._current else None
+        frame = in_use.frame if in_use else None  # uploaded plans are placed in its metres, so later maps keep it
+        venue = in_use.venue if in_use and in_use.venue.floors else Venue(frame=frame)
+        return Site(
+            receivers.laid_over(self._engine, self._job.venue, venue, frame), in_use, self._all, self._ids(_LEARNT)
+        )
 
     @cached_property
     def _all(self) -> Ints:
         return self._ids()
 
-    @cached_property
-    def _learnt(self) -> Ints:
-        return self._ids(_LEARNT)
+
+def _best_start(lineage: list[Row[Any]], stored: Ints) -> int | None:
+    """Only going back to before some data undoes all that it did. What else was learnt since must be stored still."""
+    lost = [Holding.in_row(row).lost(stored) for row in lineage]
+    if lost[0] in lost[1:]:
+        return int(lineage[lost.index(lost[0], 1)].version)
+    return lineage[0].version if lost[0] else None
 
 
 def _kind(radio_map: RadioMap) -> str:

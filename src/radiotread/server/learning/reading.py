@@ -71,7 +71,7 @@ class Stored:
             parts.append(cleaned(entries))
         ids, waiting, labelled, contributor, upload, number, is_scan = np.array(about, object).reshape(-1, 7).T
         both = Scans.join(parts)
-        both = both.in_frame(frame) if frame else both
+        both = both.in_frame(frame or both.frame)
         scan = np.isin(tagged(both), ids[is_scan.astype(bool)].astype(np.int64))
         columns = (
             ids.astype(np.int64),
@@ -86,10 +86,10 @@ class Stored:
     def rows_of(self, scans: Scans) -> Ints:
         return self.ids.searchsorted(tagged(scans))
 
-    def as_data(self, scans: Scans, called: Scans | None = None) -> list[Scans | Walk]:
-        """Scans that have motion or waypoints here are walks. They are handed over as `called`, if that is given."""
+    def as_data(self, scans: Scans, called: Scans) -> list[Scans | Walk]:
+        """Scans that have motion or waypoints here are walks. They are handed over as `called`."""
         points = {_key(self.waypoints, rows): self.waypoints[rows] for rows in _walks(self.waypoints)}
-        walks, loose, called = [], np.ones(len(scans), bool), called or scans
+        walks, loose = [], np.ones(len(scans), bool)
         for rows in _walks(scans):
             if (key := _key(scans, rows)) in self.motion or key in points:
                 own, loose[rows] = called[rows], False

@@ -29,10 +29,8 @@ def update(visit: Admin) -> dict[str, int]:
 @router.get("/jobs")
 def list_jobs(visit: Admin) -> dict[str, Any]:
     """The newest first, with the report of each update."""
-    found = jobs.listed(visit.service.engine, visit.venue)
-    sources = (source for job in found if job["report"] for source in job["report"]["sources"])
-    pseudonyms.name_rows(visit.service.engine, visit.venue, sources)
-    return {"jobs": found}
+    engine = visit.service.engine
+    return {"jobs": pseudonyms.spell_out(engine, visit.venue, jobs.listed(engine, visit.venue))}
 
 
 @router.get("/versions")
