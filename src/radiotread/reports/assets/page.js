@@ -49,7 +49,12 @@ const painters = [...document.querySelectorAll("figure")].map((figure, i) => {
     const whole = structuredClone({ ...LAYOUT, ...backdrop.layout, ...layout });
     if (view.window) [whole.xaxis.range, whole.yaxis.range] = structuredClone(view.window);
     figure.querySelector("figcaption").textContent = `${view.caption} ${backdrop.note}`;
-    Plotly.newPlot(area, [...backdrop.traces, ...view.traces], { ...whole, width, height: height(whole, width) }, CONFIG);
+    Plotly.newPlot(
+      area,
+      [...backdrop.traces, ...view.traces],
+      { ...whole, width, height: height(whole, width) },
+      CONFIG,
+    );
   };
 });
 
