@@ -25,7 +25,7 @@ def breakdown(evaluations: Mapping[str, Evaluation]) -> list[Section]:
     """A section for each method, unless there is only one building, floor and device."""
     each = {name: breakdown_tables(evaluation) for name, evaluation in evaluations.items()}
     return [
-        Section(f"Accuracy in parts: {name}", "The worst come first.", tables=tables)
+        Section(f"Accuracy in parts: {name}", "As under Accuracy, with the worst first.", tables=tables)
         for name, tables in each.items()
         if tables
     ]

@@ -69,7 +69,7 @@ def surfaces(radio_map: RadioMap, plans: Plans, emitters: Sequence[str] = ()) ->
             if (here := floor == level).any():
                 traces = [raster(xy[here], dbm[here], _step_m(xy[here]), "dBm")]
                 views.append(View(traces, {"Floor": str(level), "Emitter": name}, plan))
-    loud = f"a floor's {most} loudest emitters. `radiotread inspect --emitter` draws any other of its {len(layer_of):,}"
+    loud = f"a floor's {most} loudest emitters. The option --emitter draws any of the map's {len(layer_of):,}"
     text = f"What the map expects from {'each chosen emitter' if emitters else loud}."
     layout = colour_axis(" dBm", ["#f7fbd9", "#a5dbb7", "#41b6c4", "#2262aa", "#3b1a6e"], -95, -40)
     return Section("Signal surfaces", text, views, layout)

@@ -15,6 +15,7 @@ from radiotread.server import shapes
 from radiotread.server.routes.access import TAKES_A_FILE, VENUE_PATH, Admin, File, Member, Visit
 from radiotread.server.routes.page import PRIVATE
 from radiotread.store import plans
+from radiotread.store.carrying import Carried, Shift
 from radiotread.store.database import Conflict, Missing
 
 router = APIRouter(prefix=VENUE_PATH, tags=["floors"])
@@ -37,7 +38,10 @@ Corners = Annotated[Floats, Depends(_corners)]
 
 @router.get("/floors")
 def list_floors(visit: Member) -> dict[str, Any]:
-    """Each floor that has a plan or samples. Corners are south-west and north-east, in metres."""
+    """Each floor that has a plan or samples, and the places where one more mark would help most, the best first.
+
+    Corners are south-west and north-east, in metres.
+    """
     # Stamps are read first, so that a plan which changes meanwhile is never passed off as the one stamped.
     stamps, uploaded = _stamps(visit), plans.revisions(visit.service.engine, visit.venue)
     venue, surveyed = plans.laid_over(visit.service.engine, visit.venue, _of_the_map(visit)), {}
@@ -53,7 +57,11 @@ def list_floors(visit: Member) -> dict[str, Any]:
             | {"plan_stamp": stamps.get(level), "plan_uploaded": level in uploaded}
             | {"surveyed_corners": surveyed.get(level)}
             for level in sorted({floor.level for floor in venue.floors} | set(surveyed))
-        ]
+        ],
+        "to_mark": [
+            {"x_m": x_m, "y_m": y_m, "floor": int(level), "deviation_m": deviation_m}
+            for x_m, y_m, level, deviation_m in (current.radio_map.to_mark.round(2).tolist() if current else ())
+        ],
     }
 
 
@@ -71,9 +79,14 @@ def put_plan(visit: Admin, floor: shapes.Level, image: File, corners: Corners) -
 
 
 @router.patch("/floors/{floor}/plan", status_code=204, dependencies=[ON_CURRENT_PLAN])
-def place_plan(visit: Admin, floor: shapes.Level, corners: Corners) -> None:
-    """Give the same picture another size or place."""
-    plans.put(visit.service.engine, visit.venue, floor, Plan(_plan(visit, floor).image, corners))
+def place_plan(
+    visit: Admin, floor: shapes.Level, corners: Corners, carry: Annotated[list[Carried] | None, Query()] = None
+) -> None:
+    """Give the same picture another size or place. What `carry` names keeps its place on the picture."""
+    old, service = _plan(visit, floor), visit.service
+    shift = Shift(old.corners, corners, visit.frame())
+    plans.put(service.engine, visit.venue, floor, Plan(old.image, corners), carry or (), shift)
+    service.live.watchlist.refresh(service.engine)
 
 
 @router.delete("/floors/{floor}/plan", status_code=204)
