@@ -31,9 +31,10 @@ def test_a_newcomer_on_a_phone_goes_from_an_empty_venue_to_a_dot(venue, visit, p
 
     scan(venue, MARKUP)
     expect(user.rows("Steps").nth(1)).to_contain_text("Done")
-    user.press("Start")
-    user.menu("Device").select_option(MARKUP)
+    user.open("Venues")  # which scrolls the panel to its end
+    user.press("Survey")
     expect(user.button("I am here")).to_be_in_viewport(ratio=1)
+    user.menu("Device").select_option(MARKUP)
     user.page.get_by_label("Room (optional)").fill(MARKUP)
     places = [(6, 4), (18, 16), (42, 4)]
     for place in places:

@@ -61,7 +61,7 @@ function draw() {
   render(byId("connection"), state.trouble);
   render(byId("tabs"), Object.entries(tabs()).map(tabButton));
   render(byId("prompt"), picking && prompt());
-  if (panelOf !== tab) render(byId("panel"));
+  if (panelOf !== tab) byId("panel").scrollTop = 0;
   panelOf = tab;
   render(byId("panel"), state.data.floors && tab.panel());
   drawStage(state.data.floors ? tab.drawing() : {});
