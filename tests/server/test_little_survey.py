@@ -67,7 +67,9 @@ def test_walks_with_one_mark_each_and_others_with_none_make_a_map_that_outlives_
         mark = Series(walk.scans.time_ms[5:6], np.array([[*walk.scans.xy[5], 0]])) if seed < 6 else None
         name = np.full(len(walk.scans), "astray" if seed == 14 else f"walk {seed}", object)
         walk = replace(walk, scans=unlabelled(walk.scans, walk_id=name), waypoints=mark)
-        uploads.add(server.engine, "site", "walk.txt", "admin", packing.walk_records(walk, "admin"), 1000)
+        uploads.add(
+            server.engine, "site", "walk.txt", "admin", packing.walk_records(walk, "admin"), packing.emitters_in, 1000
+        )
     server.work()
     venue = server.venue()
     assert error_m(venue) < 4

@@ -54,7 +54,7 @@ def store_upload(
         called = {name: f"{name} ({grant.name or grant.id})" for name, owner in owners.items() if owner != grant.id}
         offered = [record._replace(device=called.get(record.device, record.device)) for record in offered]
     devices.claim(engine, venue, {record.device for record in offered}, grant.id)
-    number, added = uploads.add(engine, venue, name, grant.id, offered, update_after)
+    number, added = uploads.add(engine, venue, name, grant.id, offered, packing.emitters_in, update_after)
     return {**packing.receipt(offered, added, dict(left_out)), "upload": number}
 
 
@@ -91,6 +91,7 @@ def rescue_imported_surveys(engine: Engine) -> None:
             "the imported map's survey",
             ADMIN.id,
             packing.scan_records(scans, ADMIN.id, from_file=True),
+            packing.emitters_in,
             0,
         )
         with venues.locked(engine, row.venue) as (connection, _):

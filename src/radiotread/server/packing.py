@@ -96,6 +96,10 @@ def entry_of(row: Row[Any]) -> Entry:
     return sensed | named | time | Label.in_row(row).fields()
 
 
+def emitters_in(content: bytes) -> set[str]:
+    return {emitter for heard in encoding.decoded(content).values() for emitter in heard}
+
+
 def _entries(scans: Scans) -> list[Entry]:
     about = {name: getattr(scans, name) for name in ("scan_id", "time_ms", "device", "walk_id", "room", "building")}
     entries = _rows(about, scans.xy, scans.floor, scans.frame)

@@ -1,11 +1,11 @@
 """Files that were sent, each of which can be removed as a whole."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Engine, Row, func, select
+from sqlalchemy import Connection, Engine, func, select
 
 from radiotread.store import holdings, jobs, records, venues
 from radiotread.store.database import Missing, now_ms
@@ -16,19 +16,26 @@ from radiotread.store.schema import uploads
 from radiotread.store.selection import Selection
 from radiotread.store.tokens import only_own
 
-_CUT_SCANS = 2  # where a file is cut, a scan of each radio may be left in part
-_SAME_SCAN_MS = 5000
+_OUT_OF_STEP_MS = 10_000  # how far the lines of a recording may be from their order in time
+
+Heard = Callable[[bytes], set[str]]  # the emitters in a scan's content
 
 
 def add(
-    engine: Engine, venue_name: str, name: str, contributor: str, offered: Sequence[Record], update_after: int
+    engine: Engine,
+    venue_name: str,
+    name: str,
+    contributor: str,
+    offered: Sequence[Record],
+    heard: Heard,
+    update_after: int,
 ) -> tuple[int | None, list[Record]]:
     """The upload's id, and the records that it brought. One that brings nothing is not listed, and has no id."""
     with venues.locked(engine, venue_name, create=True) as (connection, venue):
         walks = defaultdict(list)
         for record in records.checked(connection, venue, offered):
             walks[record.device, record.walk_id].append(record)
-        new = [record for walk in walks.values() for record in _continued(connection, venue_name, walk)]
+        new = [record for walk in walks.values() for record in _continued(connection, venue_name, walk, heard)]
         shared = sorted(row.id for row in records.stored(connection, venue_name, [one.digest for one in new]).values())
         row = {"venue": venue_name, "name": name, "contributor": contributor, "created_ms": now_ms()}
         insert = uploads.insert().values(**row, shared=holdings.packed(np.array(shared, np.int64)))
@@ -71,7 +78,7 @@ def remove(engine: Engine, name: str, contributor: str, number: int, preview: bo
         return erasure.of(Selection(upload=number))
 
 
-def _continued(connection: Connection, venue: str, walk: list[Record]) -> list[Record]:
+def _continued(connection: Connection, venue: str, walk: list[Record], heard: Heard) -> list[Record]:
     """A walk that is stored in part, perhaps under another file's name, goes on under the name that it has."""
     scans = [record for record in walk if record.is_scan and record.timed]
     found = records.stored(connection, venue, [record.digest for record in scans])
@@ -79,31 +86,23 @@ def _continued(connection: Connection, venue: str, walk: list[Record]) -> list[R
         return walk
     (device, walk_id), count = Counter((row.device, row.walk_id) for row in found.values()).most_common(1)[0]
     same = Selection(device, walk_id).of_records(venue)
-    stored = select(*records.ABOUT).where(*same, record_table.c.is_scan)
-    if 2 * count < min(len(scans), connection.scalar(stored.with_only_columns(func.count())) or 0):
+    stored = select(func.count(), func.max(record_table.c.first_ms)).where(*same, record_table.c.is_scan)
+    size, end_ms = connection.execute(stored).one()
+    if 2 * count < min(len(scans), size):
         return walk
     walk = [record._replace(walk_id=walk_id) for record in walk]
 
+    # Where one of the two was cut short, it may have a part of a scan that the other has whole.
     parted_ms = max(row.first_ms for row in found.values())
-    after = stored.where(record_table.c.first_ms >= parted_ms).order_by(record_table.c.first_ms)
-    old_end = [row for row in connection.execute(after.limit(4 * _CUT_SCANS)) if row.digest not in found]
-    new_end = [one for one in walk if one.is_scan and one.digest not in found and one.first_ms >= parted_ms]
-    if len(new_end) <= _CUT_SCANS < len(old_end):
-        parts = [one for one in new_end if _nearest(old_end, one)]
-        return [record for record in walk if record not in parts]
-    for part in old_end if len(old_end) <= _CUT_SCANS < len(new_end) else ():
-        if whole := _nearest(new_end, part):
-            new_end.remove(whole)
-            _complete(connection, part, whole)
+    near = record_table.c.first_ms.between(parted_ms - _OUT_OF_STEP_MS, parted_ms + _OUT_OF_STEP_MS)
+    ends = connection.execute(select(record_table).where(*same, record_table.c.is_scan, near)).all()
+    longer = max(scan.first_ms for scan in scans) > end_ms
+    for old in (row for row in ends if row.digest not in found):
+        for new in [one for one in walk if one.is_scan and one.first_ms == old.first_ms and one.digest not in found]:
+            had, has = heard(old.content), heard(new.content)
+            if (had < has or (had == has and longer)) and new.contributor == old.contributor:
+                whole = {"digest": new.digest, "content": new.content}
+                connection.execute(record_table.update().filter_by(id=old.id).values(whole))
+            elif has and has <= had:
+                walk.remove(new)
     return walk
-
-
-def _nearest(scans: Sequence[Any], to: Any) -> Any:
-    near = [scan for scan in scans if abs(scan.first_ms - to.first_ms) <= _SAME_SCAN_MS]
-    return min(near, key=lambda scan: abs(scan.first_ms - to.first_ms), default=None)
-
-
-def _complete(connection: Connection, part: Row[Any], whole: Record) -> None:
-    if whole.contributor == part.contributor:
-        values = {name: getattr(whole, name) for name in ("digest", "first_ms", "last_ms", "content")}
-        connection.execute(record_table.update().filter_by(id=part.id).values(values))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Engine, Row, func, select
+from sqlalchemy import ColumnElement, Engine, Row, func, select, tuple_
 
 from radiotread.core.arrays import Bools, Ints, codes, members
 from radiotread.core.errors import RadiotreadError
@@ -159,7 +159,13 @@ class _Work:
         return replace(draft, report=report, refused={**draft.refused, "newer data took its place": passed})
 
     def _labels(self, kind: str, state: ColumnElement[bool]) -> Stored:
-        return Stored.read(self._engine, self._ids(state, table.c.label == kind), kind, self._site.venue.frame)
+        """A walk with waypoints comes whole, with its scans before the first and after the last."""
+        point = table.alias()
+        points = point.c.venue == self._job.venue, point.c.label == kind, ~point.c.is_scan, point.c.x.is_not(None)
+        surveying = tuple_(table.c.device, table.c.walk_id).in_(select(point.c.device, point.c.walk_id).where(*points))
+        ids = self._ids(state, table.c.label == kind)
+        ids = np.union1d(ids, self._ids(state, _UNPLACED, surveying)) if kind != "room" else ids
+        return Stored.read(self._engine, ids, kind, self._site.venue.frame)
 
     def _survey(self, start: Draft | None, kind: str, state: ColumnElement[bool]) -> Stored:
         """The labelled records, and if they are few the unlabelled walks too: or all scans, if there are anchors."""
@@ -170,7 +176,7 @@ class _Work:
         unplaced = unplaced[unplaced >= self._first_of_newest(unplaced)]
         stored = Stored.read(self._engine, np.union1d(stored.ids, unplaced), kind, self._site.venue.frame)
         walked = np.isin(stored.walk, stored.walk[stored.rows_of(stored.scans[stored.walked()])])
-        return stored.only(stored.labelled | walked | anchored)
+        return stored.only(stored.surveying() | walked | anchored)
 
     def _kinds(self) -> list[str]:
         """Of labels. Where positions are not settled, those of most contributors come first."""

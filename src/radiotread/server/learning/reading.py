@@ -98,6 +98,11 @@ class Stored:
                 walks.append(Walk(own.walk_id[0], own, self.motion.get(key, Motion()), waypoints or None))
         return [*([called[loose]] if loose.any() or not walks else []), *walks]
 
+    def surveying(self) -> Bools:
+        """The labelled records, and the rest of each walk that has waypoints."""
+        surveying: Bools = self.labelled | np.isin(self.walk, self.walk[self.rows_of(self.waypoints)])
+        return surveying
+
     def walked(self) -> Bools:
         """The scans that have motion."""
         return np.array([key in self.motion for key in zip(self.scans.device, self.scans.walk_id, strict=True)], bool)

@@ -45,7 +45,7 @@ def refitted(start: Draft | None, stored: Stored, site: Site) -> Draft:
 
     numbers = tagged(radio_map.samples.scans)
     placed = ~stored.labelled & np.isin(stored.ids, numbers)
-    used = stored.labelled | np.isin(stored.walk, stored.walk[placed])
+    used = stored.surveying() | np.isin(stored.walk, stored.walk[placed])
     record_ids, taken = stored.ids[used], stored.ids[used & stored.waiting]
     if not start:
         return Draft(radio_map, record_ids, 0, False, np.empty(0, object), taken=taken)
