@@ -105,10 +105,11 @@ class Inline:
 
     def work(self):
         """Let things fall quiet, and run every job."""
-        with patch.multiple(jobs, now_ms=lambda: time.time_ns() // 10**6 + 2 * jobs.QUIET_MS):
-            jobs.start_due(self.engine)
-        while job := jobs.claim(self.engine):
-            learn(self.engine, job)
+        for _ in ("fit", "update"):
+            with patch.multiple(jobs, now_ms=lambda: time.time_ns() // 10**6 + 2 * jobs.QUIET_MS):
+                jobs.start_due(self.engine)
+            while job := jobs.claim(self.engine):
+                learn(self.engine, job)
         self.service.maps.refresh()
 
     def expire(self):

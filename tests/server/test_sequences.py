@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import radiotread
 from radiotread import simulation
 from radiotread.core.frames import Frame
 from radiotread.formats.writing import long_table
+from radiotread.server import background
 from radiotread.server.learning import learn
 from radiotread.store import jobs, versions
 from radiotread.store.database import Conflict, now_ms
@@ -93,10 +95,14 @@ def test_a_misspelt_or_repeated_parameter_is_refused_and_deletes_nothing(venue):
 
 def test_a_rebuild_whose_process_dies_is_tried_again_while_locating_goes_on(server, venue, monkeypatch):
     venue.ok("DELETE", "/scans?walk_id=walk-0-3")
-    jobs.crashed(server.engine, jobs.claim(server.engine), -9)
+    with monkeypatch.context() as patch:
+        patch.setattr(background, "_work", divmod)  # which ends its process with an error
+        patch.setattr(jobs, "_LONGEST_PAUSE_MS", 0)
+        stop = SimpleNamespace(is_set=lambda: jobs.listed(server.engine, "site")[0]["message"])
+        background.run_jobs(server.engine, "", stop)
+    assert "trying again" in venue.ok("GET")["job"]["message"]
     assert venue.ok("POST", "/locate", json={"scans": []})["version"] == 1
     assert venue.get("/versions/1").status_code == 409
-    monkeypatch.setattr(jobs, "now_ms", lambda: now_ms() + 5000)
     server.work()
     assert states(venue) == {2: "in use"}
     assert set(map_of(venue).samples.scans.walk_id) == {f"walk-0-{n}" for n in range(20) if n != 3}
@@ -240,6 +246,14 @@ def test_another_sites_file_is_held_back_and_can_be_accepted_or_removed(server, 
     server.work()
     assert [one["name"] for one in venue.ok("GET", "/uploads")["uploads"]] == ["survey.csv"]
     assert set(map_of(venue).samples.scans.device) == {"surveyor"}
+
+
+def test_accepting_a_held_map_does_not_undo_a_rollback(server, mended):
+    upload(mended, walks(5, "e", simulation.Building.random(seed=7), seed=2))
+    server.work()
+    mended.ok("POST", "/versions/1/rollback")
+    assert (states(mended)[3], mended.post("/versions/3/accept").status_code) == ("held back", 409)
+    assert [one["version"] for one in mended.ok("DELETE", "/versions/3")["versions"]] == [2, 1]
 
 
 def test_the_same_scans_with_other_labels_do_not_overwrite_the_first(server, venue):

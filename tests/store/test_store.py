@@ -187,7 +187,12 @@ def test_a_few_labels_start_a_fit_when_no_more_have_come_for_a_while(engine, mon
     records.add(engine, "v", scans([1], "metres") + scans([2]), 1000)
     assert after(0) == []
     assert after(jobs.QUIET_MS + 1) == ["fit"]
-    assert after(jobs.QUIET_CROWD_MS + 1) == ["update", "fit"]
+    assert after(jobs.QUIET_CROWD_MS + 1) == ["fit"]
+    job = jobs.claim(engine)
+    publishing.publish(engine, job, candidate(engine, job))
+    records.add(engine, "v", scans([3]), 1000)
+    assert after(2 * jobs.QUIET_MS) == ["fit"]
+    assert after(3 * jobs.QUIET_CROWD_MS) == ["update", "fit"]
 
 
 def test_one_contributors_stray_label_in_degrees_does_not_bind_the_others(engine):

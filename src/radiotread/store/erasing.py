@@ -143,8 +143,8 @@ def expire(engine: Engine, before_ms: float) -> None:
         ended_ms = marks.c.created_ms + marks.c.to_ms - marks.c.from_ms
         connection.execute(marks.delete().where(ended_ms < before_ms, _EMPTY_MARK))
         connection.execute(uploads.delete().where(uploads.c.created_ms < before_ms, _EMPTY_UPLOAD))
-        connection.execute(erasures.delete().where(erasures.c.erased_ms < now_ms() - _REMEMBERED_MS))
-    if gone.rowcount:
+        lately = connection.execute(erasures.delete().where(erasures.c.erased_ms < now_ms() - _REMEMBERED_MS))
+    if gone.rowcount or lately.rowcount:  # a long read may have kept the deletion itself from wiping
         wipe(engine)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Engine, Row, func, select
+from sqlalchemy import ColumnElement, Connection, Engine, Row, exists, func, select
 
 from radiotread.store import venues
 from radiotread.store.database import Conflict, now_ms
@@ -73,22 +73,31 @@ def schedule(connection: Connection, venue: Row[Any], labels: Sequence[str], upd
         enqueue(connection, venue.name, "update")
 
 
-def soon(connection: Connection, name: str) -> None:
+def soon(connection: Connection, name: str, fit: bool = True) -> None:
     """Learn whatever waits, once the person at work has paused."""
-    venues.change(connection, name, fit_due_ms=now_ms() + QUIET_MS, update_due_ms=now_ms() + QUIET_MS)
+    due = dict.fromkeys(["update_due_ms", *["fit_due_ms"] * fit], now_ms() + QUIET_MS)
+    venues.change(connection, name, **due)
 
 
 def start_due(engine: Engine) -> None:
-    moment_ms = now_ms()
-    due = (venue_table.c.fit_due_ms <= moment_ms) | (venue_table.c.update_due_ms <= moment_ms)
+    """A fit may take what an update would, so the update is considered after it."""
+    moment_ms, table = now_ms(), venue_table.c
+    fitting = exists().where(jobs.c.venue == table.name, jobs.c.kind == "fit", _OPEN)
+    due = (table.fit_due_ms <= moment_ms) | ((table.update_due_ms <= moment_ms) & ~fitting)
     with engine.connect() as connection:
-        names = connection.scalars(select(venue_table.c.name).where(due)).all()
+        names = connection.scalars(select(table.name).where(due)).all()
     for name in names:
         with venues.locked(engine, name) as (connection, venue):
-            for kind in ("fit", "update"):
-                if (getattr(venue, f"{kind}_due_ms") or math.inf) <= moment_ms:
-                    venues.change(connection, name, **{f"{kind}_due_ms": None})
-                    enqueue(connection, name, kind)
+            waits = exists().where(records.c.venue == name, records.c.state == "waiting")
+            unplaced = waits.where(records.c.is_scan, records.c.label.in_(("", "room")))
+            if (venue.fit_due_ms or math.inf) <= moment_ms:
+                venues.change(connection, name, fit_due_ms=None)
+                if connection.scalar(select(waits)):
+                    enqueue(connection, name, "fit")
+            elif (venue.update_due_ms or math.inf) <= moment_ms:
+                venues.change(connection, name, update_due_ms=None)
+                if venue.version and venue.positions and connection.scalar(select(unplaced)):
+                    enqueue(connection, name, "update")
 
 
 def restart(connection: Connection, name: str) -> None:

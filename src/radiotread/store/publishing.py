@@ -1,7 +1,7 @@
 """Which map is in use. A version, the pointer to it and the states of its data change in one transaction."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,6 +83,10 @@ def accept(engine: Engine, name: str, version: int) -> None:
     with venues.locked(engine, name) as (connection, venue):
         if _chosen(connection, venue, version).state != "held back" and version != venue.version:
             raise Conflict(f"version {version} is not held back: roll back to it instead")
+        if any(row.state == "rolled back" for row in versions.lineage(versions.kept(connection, name), version)):
+            raise Conflict(
+                f"version {version} would undo a rollback: restore its data, and accept the map made from that"
+            )
         if _use(connection, venue, version, state="waiting"):
             jobs.soon(connection, name)
 
@@ -98,22 +102,33 @@ def discard(engine: Engine, name: str, version: int) -> None:
 
 def is_imported(engine: Engine, name: str, file: bytes, ever: bool) -> bool:
     """Whether this file was the last brought in, and unless `ever` is still in use as it came."""
-    with venues.locked(engine, name, create=True) as (connection, venue):
+    with engine.connect() as connection:
         if connection.scalar(select(imports.c.digest).filter_by(venue=name)) != hashlib.sha256(file).digest():
             return False
         last = next((row for row in versions.kept(connection, name).values() if row.kind == "import"), None)
-        return ever or bool(last and (last.version, last.state, last.renames) == (venue.version, "accepted", []))
+    return ever or bool(
+        last and (last.version, last.state, last.renames) == (venues.current_version(engine, name), "accepted", [])
+    )
 
 
-def bring_in(engine: Engine, name: str, file: bytes, radio_map: RadioMap, summarised: Any, once: bool) -> None:
+def bring_in(
+    engine: Engine,
+    name: str,
+    file: bytes,
+    radio_map: RadioMap,
+    summarised: Callable[[RadioMap], dict[str, Any]],
+    once: bool,
+) -> None:
     """Use a map that was made elsewhere. Stored data that it lacks waits for the next job."""
     samples, last = radio_map.samples, _last_version(engine, name)
-    links = pseudonyms.linked(engine, name, samples.scans, records.ids(engine, name, record_table.c.is_scan))
-    radio_map, updated = (
-        pseudonyms.anonymous(radio_map, links),
-        radio_map.memory is not None or not samples.surveyed.all(),
+    own = (
+        record_table.c.is_scan,
+        record_table.c.device.in_({device.replace("\0", "") for device in samples.scans.device}),
     )
-    holding = Holding(np.unique(links[links > NO_RECORD]), links, int((links == NO_RECORD).sum()), bool(updated))
+    links = pseudonyms.linked(engine, name, samples.scans, records.ids(engine, name, *own))
+    updated = radio_map.memory is not None or not samples.surveyed.all()
+    radio_map = pseudonyms.anonymous(radio_map, links)
+    holding = Holding(np.unique(links[links > NO_RECORD]), links, int((links == NO_RECORD).sum()), updated)
     candidate = Candidate(versions.packed(radio_map), summarised(radio_map), None, holding)
     digest = hashlib.sha256(file).digest()
     with venues.locked(engine, name) as (connection, venue):

@@ -44,7 +44,7 @@ def add(
             connection.execute(uploads.delete().filter_by(id=number))
             return None, []
         if update_after:
-            jobs.soon(connection, venue_name)
+            jobs.soon(connection, venue_name, fit=not venue.version or any(record.label.label for record in added))
     return number, added
 
 
