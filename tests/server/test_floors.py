@@ -1,3 +1,9 @@
+import numpy as np
+import pytest
+
+from radiotread import simulation
+from radiotread.core.frames import Frame
+
 PNG = b"\x89PNG\r\n\x1a\n and the rest of a picture"
 SIZE = {"width_m": 30, "height_m": 10}
 
@@ -26,3 +32,34 @@ def test_a_stamp_lasts_until_its_own_plan_changes(venue):
 
     assert [widened(0, 40), widened(0, 50), widened(1, 60)] == [204, 409, 204]
     assert [floor["plan_corners"][1][0] for floor in venue.ok("GET", "/floors")["floors"]] == [40, 60]
+
+
+@pytest.mark.parametrize("frame", [None, Frame(47, 8)])
+def test_the_map_follows_the_marks_that_a_rescaled_plan_carries(inline, site, sent, frame):
+    server = inline()
+    venue, places = server.venue(), [(4, 4), (20, 16), (44, 4), (30, 10), (10, 16)]
+    venue.ok("PUT", "/floors/0/plan", params={"width_m": 24, "height_m": 10}, content=PNG)
+    venue.ok("POST", "/track", json={"device": "ann"})
+    for seed, xy in enumerate(places):
+        half = np.array(xy) / 2
+        place = (
+            zip(("lat", "lon"), frame.to_degrees(half), strict=True)
+            if frame
+            else zip(("x_m", "y_m"), half, strict=True)
+        )
+        venue.ok("POST", "/label", json={"device": "ann", **dict(place)})
+        scans = sent(simulation.scans_at(site.building, [xy] * 8, seed=seed))
+        venue.ok("POST", "/track", json={"device": "ann", "scans": scans})
+    server.work()
+
+    def marks():
+        return np.array([(mark["x_m"], mark["y_m"]) for mark in venue.ok("GET", "/marks")["marks"]])
+
+    before = marks()
+    venue.ok("PATCH", "/floors/0/plan", params={"width_m": 48, "height_m": 20, "carry": "marks"})
+    server.work()
+    assert marks() == pytest.approx(2 * before, abs=0.01)
+    assert venue.ok("GET")["version"] == 2
+    scan = sent(simulation.scans_at(site.building, [places[2]], seed=9))
+    [fix] = venue.ok("POST", "/locate", json={"scans": scan})["fixes"]
+    assert (fix["x_m"], fix["y_m"]) == pytest.approx(tuple(2 * before[2]), abs=4)

@@ -75,9 +75,9 @@ def story_report(
 
 
 def _about_map(radio_map: RadioMap, floors: Plans, emitters: Sequence[str]) -> list[Section]:
-    return [
+    charts = [
         map_sections.reliability(radio_map, floors),
         map_sections.surfaces(radio_map, floors, emitters),
         map_sections.coverage(radio_map, floors),
-        *map_sections.summary(radio_map),
     ]
+    return [*(chart for chart in charts if chart.views), *map_sections.summary(radio_map)]

@@ -11,6 +11,7 @@ from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.evaluation.description import TRUSTED, describe
 from radiotread.radio_map import RadioMap
+from radiotread.reports.floors import measured
 from radiotread.reports.page import Section, View, label
 from radiotread.reports.plans import CELLS_ACROSS, Plans, colour_axis, dots, lines, raster, thinned
 from radiotread.reports.tables import map_tables
@@ -28,7 +29,8 @@ def summary(radio_map: RadioMap) -> list[Section]:
 
 
 def reliability(radio_map: RadioMap, plans: Plans) -> Section:
-    samples, scans, views = radio_map.samples, radio_map.samples.scans, []
+    samples, views = measured(radio_map.samples), []
+    scans = samples.scans
     doubted, elsewhere = samples.reliability < TRUSTED, samples.corrected_floor != scans.floor
     moved = (lengths(samples.corrected_xy - scans.xy) > _MOVED_M) & ~elsewhere
     for level, plan in plans.items():
@@ -76,7 +78,7 @@ def surfaces(radio_map: RadioMap, plans: Plans, emitters: Sequence[str] = ()) ->
 
 
 def coverage(radio_map: RadioMap, plans: Plans) -> Section:
-    samples, views = radio_map.samples, []
+    samples, views = measured(radio_map.samples), []
     for level, plan in plans.items():
         xy = samples.corrected_xy[(samples.corrected_floor == level) & (samples.reliability >= TRUSTED)]
         if not len(xy):

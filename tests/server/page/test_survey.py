@@ -4,6 +4,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from radiotread import fit
+from radiotread.core.venue import Floor, Venue
 from radiotread.formats.writing import long_table
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -76,6 +78,20 @@ def test_a_mark_on_the_wrong_spot_is_moved_or_removed(planned, visit, scan):
     user.answer("Remove")
     expect(user.page.locator(".spot.mark")).to_have_text(["3"])
     assert labels(planned) == [near(20, 15)] * 3
+
+
+def test_the_places_where_a_mark_would_help_are_listed_and_shown(venue, site, visit, tmp_path):
+    floor = site.building.places[:, 2] == 0
+    anchors = dict(zip(site.building.emitters[floor], site.building.places[floor, :2], strict=True))
+    radio_map = fit(site.survey[:0], Venue((Floor(0, anchors=anchors),)))
+    radio_map.save(tmp_path / "map")
+    venue.ok("POST", "/versions", content=(tmp_path / "map").read_bytes())
+    assert venue.ok("GET", "/floors/0/samples")["count"] == 0  # a model's samples are no survey
+    user = visit(f"{venue.name}?tab=survey")
+    user.open("Where to mark next")
+    x_m, y_m, *_ = radio_map.to_mark[0].round(2)
+    expect(user.rows("Places to mark").first).to_contain_text(f"Floor 0 at {x_m:.1f}, {y_m:.1f}")
+    expect(user.page.locator(".spot.wanted")).to_have_count(len(radio_map.to_mark))
 
 
 def test_marks_show_only_what_the_server_holds(planned, visit, scan):

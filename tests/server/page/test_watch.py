@@ -11,7 +11,7 @@ def watched(planned, map_file):
     return planned
 
 
-def test_zoom_keeps_the_middle_and_long_names_do_not_overlap(watched, visit, scan, until):
+def test_a_pinch_or_zoom_keeps_the_middle_and_long_names_do_not_overlap(watched, visit, scan, until):
     for number in range(5):
         scan(watched, f"a phone with a very long name indeed, number {number}", (24, 10))
     user = visit(watched.name)
@@ -26,6 +26,13 @@ def test_zoom_keeps_the_middle_and_long_names_do_not_overlap(watched, visit, sca
     user.press("Zoom in")
     until(lambda: user.picture.bounding_box()["width"] > 1.99 * width)
     assert user.on_screen(24, 10) == pytest.approx(before, abs=20)
+
+    (x, y), fingers = user.on_screen(30, 10), user.page.context.new_cdp_session(user.page)
+    for kind, spread in (("touchStart", 20), ("touchMove", 30), ("touchMove", 40), ("touchEnd", 0)):
+        points = [{"x": x + side * spread, "y": y} for side in (-1, 1) if spread]
+        fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    until(lambda: user.picture.bounding_box()["width"] > 3.9 * width)
+    until(lambda: user.on_screen(30, 10) == pytest.approx((x, y), abs=5))
 
 
 def test_a_drawn_zone_is_entered_and_its_history_shown_and_exported(watched, visit, scan):

@@ -10,7 +10,7 @@ from fastapi.responses import Response
 
 from radiotread.core.arrays import Floats
 from radiotread.core.venue import Floor, Plan, Venue
-from radiotread.reports.floors import media_type, rings
+from radiotread.reports.floors import measured, media_type, rings
 from radiotread.server import shapes
 from radiotread.server.routes.access import TAKES_A_FILE, VENUE_PATH, Admin, File, Member, Visit
 from radiotread.server.routes.page import PRIVATE
@@ -103,10 +103,16 @@ def get_plan(visit: Member, floor: shapes.Level) -> Response:
 
 @router.get("/floors/{floor}/samples")
 def list_samples(visit: Admin, floor: shapes.Level) -> dict[str, Any]:
-    """The x_m, y_m and reliability of the labels on a floor: an even share of them where there are over 3,000."""
-    samples = visit.service.maps.require(visit.venue).radio_map.samples
-    rows = np.flatnonzero(samples.scans.labelled & (samples.scans.floor == floor))
-    shown = np.column_stack([samples.scans.xy, samples.reliability])[rows[:: len(rows) // _MOST_SAMPLES + 1]]
+    """The x_m, y_m and reliability of a floor's samples: an even share of them where there are over 3,000.
+
+    Each is at its label, or if it has none where the map placed it.
+    """
+    samples = measured(visit.service.maps.require(visit.venue).radio_map.samples)
+    scans = samples.scans
+    xy = np.where(scans.labelled[:, None], scans.xy, samples.corrected_xy)
+    level = np.where(scans.labelled, scans.floor, samples.corrected_floor)
+    rows = np.flatnonzero(np.isfinite(xy[:, 0]) & (level == floor))
+    shown = np.column_stack([xy, samples.reliability])[rows[:: len(rows) // _MOST_SAMPLES + 1]]
     return {"count": len(rows), "samples": shown.round(2).tolist()}
 
 

@@ -6,6 +6,7 @@ import { state } from "../core/state.js";
 import { badge, button, buttons, card, figures, list, note, row, warning } from "../core/widgets.js";
 import { count, joined, sentence } from "../core/words.js";
 
+export const LEAST_PLACES = 3;
 const WORK = {
   fit: "Making the map",
   update: "Updating the map",
@@ -16,12 +17,17 @@ const TONES = { published: "good", "held back": "warn", error: "bad" };
 
 const isBusy = (job) => job?.state === "waiting" || job?.state === "running";
 
+/** Why the last job made no new map, if nothing went wrong. */
+export function lastRemark() {
+  const { job } = state.data.venue;
+  return ["unchanged", "needs more data"].includes(job?.outcome) && job.message && sentence(job.message);
+}
+
 /** One line on how the map stands. */
 export function mapProgress() {
   const { version, job, waiting, held } = state.data.venue;
   if (isBusy(job)) return `${WORK[job.kind]}…`;
-  if (!version && job?.outcome === "needs more data") return `No map yet. ${sentence(job.message)}`;
-  if (!version) return "No map yet. Mark at least 3 places, or 2 rooms.";
+  if (!version) return `No map yet. It needs ${LEAST_PLACES} marked places, or 2 rooms.`;
   if (held) return `Map ${version} is in use. A newer one waits for the admin.`;
   return `Map ${version} is in use.${waiting.labelled ? ` It has yet to take in ${count(waiting.labelled, "labelled scan")}.` : ""}`;
 }
@@ -29,14 +35,13 @@ export function mapProgress() {
 export function mapCard() {
   const { version, method, job, scan_count, labelled_count, waiting } = state.data.venue;
   const start = (kind) => () => call("POST", `/${kind}`);
-  const remark = version && ["unchanged", "needs more data"].includes(job?.outcome) && job.message;
   return h(
     "section.card",
     { "aria-label": "The map" },
     h("h2", {}, mapProgress()),
     isBusy(job) && h("progress", { "aria-label": "Working" }),
     job?.outcome === "error" && warning(`The last ${job.kind} did not finish. ${sentence(job.message)}`),
-    remark && note(`The last ${job.kind} left the map as it was. ${sentence(remark)}`),
+    lastRemark() && note(version && `The last ${job.kind} left the map as it was. `, lastRemark()),
     figures([scan_count, "scans"], [labelled_count, "labelled"], [waiting.labelled + waiting.unlabelled, "waiting"]),
     buttons(
       button("Fit now", start("fit")),

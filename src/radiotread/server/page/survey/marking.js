@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import { change, state } from "../core/state.js";
 import { button, field, fields, menu, note, warning } from "../core/widgets.js";
 import { count, duration } from "../core/words.js";
-import { mapProgress } from "../maintain/jobs.js";
+import { LEAST_PLACES, lastRemark, mapProgress } from "../maintain/jobs.js";
 import { floorOnView } from "../plan/floors.js";
 import { pickPlace } from "../plan/picking.js";
 import { isSilent, liveDevices, nameOf } from "../watch/devices.js";
@@ -73,7 +73,9 @@ function advice(chosen, running) {
       ` · ${count(running.scans, "scan")} so far`,
     );
   const silence = isSilent(chosen) && warning(`${nameOf(chosen)} has sent nothing for ${duration(chosen.age_s)}.`);
-  return [counting || note(mapProgress()), silence];
+  // Until there are enough marks, the lack of a map needs no other reason.
+  const stuck = !state.data.venue.version && state.data.marks?.marks.length >= LEAST_PLACES && lastRemark();
+  return [counting || note(stuck || mapProgress()), silence];
 }
 
 async function mark({ device }) {

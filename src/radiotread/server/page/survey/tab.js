@@ -1,3 +1,4 @@
+import { state } from "../core/state.js";
 import { devicePins } from "../watch/devices.js";
 import { markingCard } from "./marking.js";
 import { markPins, marksCard } from "./marks.js";
@@ -14,5 +15,5 @@ export const survey = {
     uploads: { route: "/uploads" },
   }),
   panel: () => [markingCard(), marksCard(), wantedCard(), roomsCard(), uploadsCard()],
-  drawing: () => ({ pins: [...devicePins({ onlyChosen: true }), ...markPins(), ...wantedPins()] }),
+  drawing: () => ({ pins: [...devicePins(({ device }) => device === state.device), ...markPins(), ...wantedPins()] }),
 };

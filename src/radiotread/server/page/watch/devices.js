@@ -2,7 +2,7 @@
 
 import { change, state } from "../core/state.js";
 import { badge, button, card, field, list, note, row } from "../core/widgets.js";
-import { duration, joined, metres, percent, place, sentence } from "../core/words.js";
+import { duration, joined, metres, number, percent, place, sentence } from "../core/words.js";
 import { isOnView } from "../plan/floors.js";
 import { goTo, xyOf } from "../plan/map.js";
 
@@ -17,9 +17,11 @@ export const called = (device) =>
 export const liveDevices = () => state.data.devices?.devices.toSorted((a, b) => byName(nameOf(a), nameOf(b))) ?? [];
 export const isSilent = ({ age_s, scan_interval_s }) => age_s > Math.max(SILENT_S, 2 * (scan_interval_s ?? 0));
 
-export const devicePins = ({ onlyChosen = false } = {}) =>
+const isSought = (one) => nameOf(one).toLowerCase().includes(sought.toLowerCase());
+
+export const devicePins = (wanted = isSought) =>
   liveDevices()
-    .filter(({ device, fix }) => place(fix) && isOnView(fix) && (!onlyChosen || device === state.device))
+    .filter((one) => wanted(one) && place(one.fix) && isOnView(one.fix))
     .map((one) => ({
       key: `device ${one.device}`,
       kind: isSilent(one) || state.trouble ? "device silent" : "device",
@@ -35,13 +37,9 @@ export function devicesCard() {
     change();
   };
   return card(
-    { title: "Devices", status: `${all.length} sending`, open: true },
+    { title: "Devices", status: `${number(all.length)} sending`, open: true },
     (all.length > FEW || sought) && field("Find a device", { type: "search", value: sought, oninput }),
-    list(
-      "Devices",
-      all.filter((one) => nameOf(one).toLowerCase().includes(sought.toLowerCase())),
-      deviceRow,
-    ),
+    list("Devices", all.filter(isSought), deviceRow),
     all.some(({ fix }) => fix.radius_m) && note("A circle holds its device 95% of the time."),
     !all.length &&
       note("No device is sending. One shows here with its first scan, and goes after 2 minutes of silence."),
