@@ -46,7 +46,9 @@ class User:
         pressed.wait_for_element_state("hidden")
 
     def choose_files(self, button, *files):
-        self.page.get_by_label(button, exact=True).first.set_input_files(files)
+        chooser = self.page.get_by_label(button, exact=True).first
+        expect(chooser).not_to_have_attribute("aria-disabled", "true")
+        chooser.set_input_files(files)
 
     def on_screen(self, x_m, y_m):
         """Where a place is, on a plan of 48 by 20 m. The plan moves as the panel makes room for it."""

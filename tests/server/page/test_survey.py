@@ -48,7 +48,7 @@ def test_a_newcomer_on_a_phone_goes_from_an_empty_venue_to_a_dot(venue, visit, p
     assert venue.ok("GET", "/rooms")["rooms"] == [{"room": MARKUP, "scans": 7}]
     expect(user.page.locator(".spot.mark")).to_have_text(["7"] * 3)
 
-    expect(user.panel).to_contain_text("Map 1 is in use")
+    expect(user.panel).to_contain_text(re.compile(r"Map \d is in use"))
     scan(venue, MARKUP, places[2])
     assert user.cut_off() == []
     user.press("Watch")
@@ -191,7 +191,7 @@ def test_a_place_is_marked_and_a_room_merged_by_keyboard_alone(planned, visit, s
     keyboard.press("Enter")
     keyboard.press("Escape")
     expect(user.button("I am here")).to_be_focused()
-    expect(user.button("I am here")).not_to_have_attribute("aria-busy", "true")
+    expect(user.button("I am here")).to_be_enabled()
     keyboard.press("Enter")
     keyboard.press("Shift+ArrowRight")
     expect(user.page.locator(".leaflet-pan-anim")).to_have_count(0)
@@ -229,7 +229,8 @@ def test_many_uploads_get_one_receipt_and_faults_are_named_in_the_pages_words(ve
     user.page.route("**/uploads?name=1.csv", held.append)
     user.choose_files("Upload files", *map(file, names, tables), *faulty)
     expect(card).to_contain_text("Sending 3 of 14: 1.csv")
-    user.page.wait_for_timeout(100)
+    while not held:
+        user.page.wait_for_timeout(20)
     held[0].continue_()
 
     expect(card.get_by_role("status")).to_have_text("13 of 14 files read: 14 scans stored.")

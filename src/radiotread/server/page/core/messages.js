@@ -22,14 +22,14 @@ export function say(text, { failed = false } = {}) {
 /** An event's handler, which ignores a second press while it works and then shows what the server holds. */
 export const acting = (action) => async (event) => {
   const control = event.currentTarget;
-  if (control.ariaBusy) return;
-  control.ariaBusy = "true";
+  if (control.ariaDisabled) return;
+  control.ariaDisabled = "true";
   hide();
   try {
     await action(event);
   } catch (error) {
     say(error.message, { failed: true });
   }
-  control.ariaBusy = null;
+  control.ariaDisabled = null;
   await refresh();
 };
