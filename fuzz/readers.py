@@ -108,6 +108,35 @@ TARGETS = {
         f"{T} 35.1 33.3 181.5 {MAC} -65 0\n",
         "100,-50\n-60,100\n",
     ),
+    "nested": (
+        scans,
+        "survey.json",
+        f'{{"pose":{{"x":1,"y":2}},"t":{T},"aps":[{{"bssid":"{MAC}","rssi":-50,"timestamp":5,"frequency_mhz":1}}]}}\n',
+        '{"device":"a","scans":[{"position":[1,2],"ble":{"a":-50},"wifi":[["b",-60]]}]}',
+        "x,y,networks\n1,2,\"[{'mac': 'a', 'rssi': -50}]\"\n",
+        f'[{{"sensor":"WiFi","time":"{T}000000","seconds_elapsed":"1","bssid":"a","level":"-60"}},'
+        f'{{"sensor":"Annotation","time":"5"}},{{"sensor":"Metadata","platform":"ios","appVersion":"1.2"}}]',
+    ),
+    "gateways": (
+        walks,
+        "log.csv",
+        f"time,receiver,mac,rssi,x,y\n{T},a,{MAC},-50,1,2\n{T + 9},b,{MAC},-60,1,2\n{T + 9000},a,c,-55,3,2\n",
+        "gateway,tag,rssi,room\na,t,-50,hall\nb,t,-60,hall\n",
+        f'1600000000.5 espresense/devices/t/hall {{"id":"t","rssi":-50}}\n'
+        f'{{"tst":{T},"topic":"a/b/BTtoMQTT","payload":"{{}}"}}\n',
+        f'{{"id":"{MAC}","rssi":-50,"time":{T}}}\n',
+    ),
+    "scanners": (
+        scans,
+        "scan.txt",
+        f"BSS {MAC}(on wlan0)\n\tsignal: -51.00 dBm\n\tlast seen: 120 ms ago\n\tSSID: a\n",
+        f"SSID 1 : a\n  BSSID 1 : {MAC}\n    Signal : 80%\n",
+        MAC.replace(":", "\\:") + ":57:2412 MHz:a\n",
+        f'[{{"bssid":"{MAC}","frequency_mhz":2412,"rssi":-55,"ssid":"a","timestamp":5}}]',
+        f"MAC,SSID,AuthMode,FirstSeen,RSSI,CurrentLatitude,CurrentLongitude,Type\n"
+        f"{MAC},a,,2026-10-14 17:46:10,-50,1,2,WIFI\n",
+        f"LocalTime, GPSTime, BSSID, Power\n2026-10-14 17:46:10,0,a,{MAC},-60,,10.0,20.0,3,3,AP\n",
+    ),
     "companion": (
         companion,
         "companion.csv",

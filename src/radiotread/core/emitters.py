@@ -1,6 +1,7 @@
 """One spelling for each emitter."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 # pywifi ends an address with a colon, nmcli escapes its colons, and macOS has dropped leading zeros.
@@ -18,7 +19,7 @@ _MOST_SPELLINGS = 100_000
 
 def normalised(name: str) -> str:
     """Lower case, with a MAC address written as aa:bb:cc:dd:ee:ff. Empty for a blank or hidden address."""
-    name = name.strip().lower()
+    name = unicodedata.normalize("NFC", name.strip().lower())
     if _ADDRESS.fullmatch(name):
         name = ":".join(octet.zfill(2) for octet in _OCTET.findall(name))
     return "" if name in _PLACEHOLDERS else name

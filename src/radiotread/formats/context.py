@@ -61,10 +61,14 @@ class Context:
             logging.getLogger("radiotread.formats").warning(text)
         self.warnings.add(text)
 
-    def plain(self) -> Self:
-        """For a format whose headers and units are fixed, whatever the caller's tables use."""
+    def plain(self, columns: Mapping[str, str] | None = None, *, timed: bool = False) -> Self:
+        """For a format whose headers and units are fixed, whatever the caller's tables use.
+
+        If it is `timed` in a way that may vary, the caller's time format holds.
+        """
         kept = Options(encoding=self.options.get("encoding"), floor_names=self.options.get("floor_names"))
-        return replace(self, columns={}, options=kept, notes=[], seen=set())
+        kept["time_format"] = self.options.get("time_format") if timed else None
+        return replace(self, columns=columns or {}, options=kept, notes=[], seen=set())
 
     def of_places(self) -> Self:
         """For one more table, of anchors or waypoints. It keeps its positions though the scans' are to be ignored."""

@@ -68,3 +68,11 @@ def test_kismet(tmp_path, heard):
         log.executemany("INSERT INTO devices VALUES (?, ?)", [(A, "Wi-Fi AP"), (PHONE, "Wi-Fi Client")])
     scans = read(path)
     assert (heard(scans), scans.labelled.any(), scans.skipped[CLIENT]) == ([{A: -51}, {A: -60}], False, 1)
+
+
+def test_logs_that_a_spreadsheet_has_saved(saved, heard):
+    wigle = "MAC;SSID;AuthMode;FirstSeen;Type;RSSI;CurrentLatitude;CurrentLongitude;Note\n"
+    wigle += f"{A};a;;{WHEN}0;WIFI;-50;10,5;20;x\n"
+    airodump = f'"Type";"Power";"BSSID";"GPSTime";"LocalTime"\nAP;-50;{A};;{WHEN}0\nClient;-30;{PHONE};;{WHEN}0\n'
+    for text in wigle, airodump + f"AP;-1;{B};;{WHEN}0\n":
+        assert heard(read(saved(text))) == [{A: -50}]

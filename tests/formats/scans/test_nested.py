@@ -43,6 +43,9 @@ FORMS = {
     "pairs": lines(scans(lambda x, y, _, own: {"x": x, "y": y, "aps": list(own.items())})),
     "receivers": lines(scans(lambda x, y, listed, _: {"x": x, "y": y, "heard_by": listed}, "gateway")),
     "Python in a cell": pl.DataFrame([row | {"networks": str(row["networks"])} for row in PLAIN]).write_csv(),
+    "a cell among semicolons": pl.DataFrame([row | {"networks": str(row["networks"])} for row in PLAIN]).write_csv(
+        separator=";"
+    ),
     "JSON in a cell": pl.DataFrame(scans(lambda x, y, _, own: {"x": x, "y": y, "rssi": json.dumps(own)})).write_csv(),
 }
 

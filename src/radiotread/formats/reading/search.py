@@ -1,6 +1,7 @@
 """Going through files, folders and frames, and keeping what each holds."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -165,7 +166,8 @@ class Search:
         # An unpacked Sensor Logger export is a folder that stands for a file.
         own = path.resolve().parent if path.name.lower() == "metadata.csv" else path.resolve()
         self.context.note("rooms", f"named after each {source}")
-        return _COPY.sub("", files.plain_name(own).stem if source == "file" else own.parent.name)
+        name = files.plain_name(own).stem if source == "file" else own.parent.name
+        return unicodedata.normalize("NFC", _COPY.sub("", name))  # macOS keeps a name's accents apart
 
     def _found(self, name: str, held: Scans | Recording, room: str = "") -> Found:
         if isinstance(held, Recording):

@@ -48,7 +48,7 @@ def read_export(files: Mapping[str, bytes], name: str, context: Context) -> Reco
 def read_json_export(text: bytes, path: Path, context: Context) -> Recording:
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for row in parsed_json(text):
-        if isinstance(row, dict) and FILES.fullmatch((sensor := str(row.pop("sensor", "")).lower()) + ".csv"):
+        if isinstance(row, dict) and FILES.fullmatch((sensor := str(row.pop("sensor", "")).strip().lower()) + ".csv"):
             rows[sensor].append(row)
         else:
             context.skip("record of a type that is not used")
@@ -95,7 +95,7 @@ def _upward(acceleration: Series, orientation: Series | None) -> float:
 
 
 def _own(sensor: str, context: Context) -> Context:
-    return replace(context.plain(), columns={"emitter": "id"} if sensor.startswith("bluetooth") else {})
+    return context.plain({"emitter": "id"} if sensor.startswith("bluetooth") else None)
 
 
 def _recording(tables: Mapping[str, Table], name: str, context: Context) -> Recording:

@@ -49,9 +49,7 @@ def read_log(text: bytes, path: Path, context: Context) -> Scans:
             context.skip("message that is not a reading")
     if not rows:
         raise Unrecognised("none of its messages is a reading")
-    own = context.plain()
-    own.options["time_format"] = context.options.get("time_format")
-    return table_scans(Table.of_rows(rows, own))
+    return table_scans(Table.of_rows(rows, context.plain(timed=True)))
 
 
 def _parts(line: str) -> tuple[Any, str, str]:

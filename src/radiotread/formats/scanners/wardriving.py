@@ -10,7 +10,6 @@ import polars as pl
 
 from radiotread.core import limits
 from radiotread.core.arrays import Floats, Ints, codes, firsts
-from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.formats.cleaning import cleaned
 from radiotread.formats.context import Context, Unrecognised
@@ -23,18 +22,19 @@ from radiotread.formats.tables.table import Table
 from radiotread.formats.tables.times import times_ms
 
 WIGLE = re.compile(rb'(?im)\A\W*WigleWifi-|^"?MAC"?[,;\t]"?SSID"?[,;\t]"?AuthMode"?[,;\t]"?FirstSeen')
-AIRODUMP = re.compile(rb"(?im)^(LocalTime\W+GPSTime\W+ESSID\W+BSSID|BSSID\W+First time seen)\W")
+AIRODUMP = re.compile(rb"(?im)^(?=.*\bBSSID\b)(?=.*\bPower\b)(?=.*\b(?:GPSTime|First time seen)\b)")
 SQLITE = b"SQLite format 3\0"
 _CLIENT = "reading of a client, and not of an access point"
 _WIGLE_COLUMNS = {"time_ms": "FirstSeen", "lat": "CurrentLatitude", "lon": "CurrentLongitude"}
 _RADIOS = {"WIFI": "wifi", "BT": "ble", "BLE": "ble"}
-_NO_POWER = "-1"
+_AIRODUMP_COLUMNS = {"time_ms": "LocalTime", "rss_dbm": "Power"}
+_NO_POWER = -1
 # airodump-ng quotes no name, so a line's other fields are told by their shapes.
 _FRAME = (
-    rf"^(?<time_ms>[^,]*),[^,]*,(?<ssid>.*), *(?<emitter>{ADDRESS}) *,(?<rss_dbm>[^,]*),[^,]*"
-    r",(?<lat>[^,]*),(?<lon>[^,]*),[^,]*,[^,]*, *(?<type>AP|Client)[\s,]*$"
+    rf"^(?<LocalTime>[^,]*),[^,]*,(?<ESSID>.*), *(?<BSSID>{ADDRESS}) *,(?<Power>[^,]*),[^,]*"
+    r",(?<Latitude>[^,]*),(?<Longitude>[^,]*),[^,]*,[^,]*, *(?<Type>(?i:AP|Client))[\s,]*$"
 )
-_SUMMARY = rf"^(?<emitter>{ADDRESS}) *(?:,[^,]*){{7}},(?<rss_dbm>[^,]*)(?:,[^,]*){{4}},(?<ssid>.*),[^,]*$"
+_SUMMARY = rf"^(?<BSSID>{ADDRESS}) *(?:,[^,]*){{7}},(?<Power>[^,]*)(?:,[^,]*){{4}},(?<ESSID>.*),[^,]*$"
 
 
 def read_wigle(text: bytes, context: Context) -> Scans:
@@ -43,17 +43,15 @@ def read_wigle(text: bytes, context: Context) -> Scans:
         "A WiGLE file makes a poor survey: it has a network again only when that gets louder or the phone has moved "
         "far, and its positions are the phone's own fixes"
     )
-    own = replace(context.plain(), columns=_WIGLE_COLUMNS)
-    own.options["time_format"] = context.options.get("time_format")
-    table = delimited(text, own)
+    table = delimited(text, context.plain(_WIGLE_COLUMNS, timed=True))
     table.require("emitter", "rss_dbm", *_WIGLE_COLUMNS, nameable=False)
-    # Kismet leaves two cells out of its Wi-Fi rows, so the type is the last that a row has.
-    last = pl.coalesce(pl.col(name).cast(pl.String).str.strip_chars().replace("", None) for name in table.others[::-1])
-    kind = last.str.to_uppercase().replace_strict(_RADIOS, default=None) if table.headed("type") else pl.lit("wifi")
-    cells = table.cells.with_columns(radio=kind).drop_nulls("radio")
+    # Kismet leaves two cells out of its Wi-Fi rows, which moves the type up.
+    types = [pl.col(name).cast(pl.String).str.strip_chars() for name in map(table.headed, ("type", "rcois")) if name]
+    kind = pl.coalesce(*(cell.replace("", None) for cell in types), pl.lit("WIFI")).str.to_uppercase()
+    cells = table.cells.with_columns(radio=kind.replace_strict(_RADIOS, default=None)).drop_nulls("radio")
     context.skip("reading of a cell tower, or of another radio", len(table) - len(cells))
     table = replace(table, cells=cells, headers=table.headers | {"radio": "Type"})
-    model = found[1].decode().strip() if (found := re.match(rb"[^\n]*\bmodel=([^,;\t\r\n\"]*)", text)) else ""
+    model = found[1].decode().strip() if (found := re.search(rb"\bmodel=([^,;\t\r\n\"]*)", text[:1000])) else ""
     if model == "Kismet":  # whose time is when the network was first heard
         scans = _averaged(table, codes(table.numbers("lat"), table.numbers("lon")), np.full(len(table), np.nan))
     else:
@@ -62,23 +60,24 @@ def read_wigle(text: bytes, context: Context) -> Scans:
 
 
 def read_airodump(text: bytes, context: Context) -> Scans:
-    header = AIRODUMP.search(text)
-    assert header
-    body, _, clients = text[header.start() :].partition(b"\nStation MAC")
-    summary = header[1].upper().startswith(b"BSSID")
+    body, _, clients = AIRODUMP.split(text, 1)[-1].partition(b"\nStation MAC")
+    summary = b"gpstime" not in body[:300].lower()
     context.note(
         "format", "airodump-ng " + ("summary: one scan of averages" if summary else "log: local times, as UTC")
     )
+    own = context.plain(_AIRODUMP_COLUMNS, timed=True)
     lines = pl.Series(body.decode().split("\n")[1:], dtype=pl.String).str.strip_chars()
     lines = lines.filter(lines.str.contains(r"\d"))
-    rows = lines.str.extract_groups(_SUMMARY if summary else _FRAME).struct.unnest().drop_nulls("emitter")
-    if len(lines) and not len(rows):
-        raise RadiotreadError("its lines are not as airodump-ng writes them: use the file as it was written")
-    context.skip(DAMAGED, len(lines) - len(rows))
-    points = rows if summary else rows.filter(pl.col("type") == "AP").drop("type")
-    context.skip(_CLIENT, len(rows) - len(points) + len(re.findall(rf"\n{ADDRESS}".encode(), clients)))
-    points = points.with_columns(pl.col("rss_dbm").str.strip_chars().replace(_NO_POWER, "0"))
-    table = Table.of(points, context.plain())
+    rows = lines.str.extract_groups(_SUMMARY if summary else _FRAME).struct.unnest().drop_nulls("BSSID")
+    if len(rows):
+        context.skip(DAMAGED, len(lines) - len(rows))
+    table = Table.of(rows, own) if len(rows) else delimited(body, own)  # as a spreadsheet saved it
+    table.require("emitter", "rss_dbm", nameable=False)
+    client = np.array([kind.lower() == "client" for kind in table.texts(table.headed("type") or "")], bool)
+    context.skip(_CLIENT, client.sum() + len(re.findall(ADDRESS.encode() + rb".*", clients)))
+    table = table[np.flatnonzero(~client)]
+    power = pl.Series(table.numbers("rss_dbm")).replace(_NO_POWER, 0)
+    table = replace(table, cells=table.cells.with_columns(rss_dbm=power))
     return _averaged(table, np.zeros(len(table), int), times_ms(table)) if summary else _by_the_second(table)
 
 
@@ -88,7 +87,7 @@ def read_kismet(data: bytes, context: Context) -> Scans:
         SELECT sourcemac, signal, ts_sec, lat, lon, datasource,
             sourcemac IN (SELECT devmac FROM devices WHERE type = 'Wi-Fi AP')
         FROM packets WHERE phyname = 'IEEE802.11' LIMIT ?"""
-    names = ("emitter", "rss_dbm", "time_s", "lat", "lon", "device", "access_point")
+    names = ("emitter", "rss_dbm", "time (s)", "lat", "lon", "device", "access_point")
     most = limits.cells() // 10 // len(names)
     try:
         with closing(sqlite3.connect(":memory:")) as log:
@@ -104,7 +103,7 @@ def read_kismet(data: bytes, context: Context) -> Scans:
     context.skip(_CLIENT, len(rows) - len(points))
     if not points:
         raise Unrecognised("this Kismet log holds no frame of an access point")
-    own = replace(context.plain(), columns={"time_ms": "time_s"}, options={"time_format": "s"})
+    own = context.plain()
     return _by_the_second(Table.of_rows(points, own))
 
 

@@ -50,7 +50,7 @@ def read_matrix(text: bytes, path: Path, context: Context) -> Scans:
     frame = table.cells.rename(table.headers)
     for companion, roles in companions(path).items():
         with naming(companion.name):
-            beside = _companion(files.utf8(files.contents(companion), context), roles, len(table.headers), context)
+            beside = _companion(files.utf8(files.contents(companion), context), roles, context)
             if len(beside) != len(frame):
                 raise RadiotreadError(f"it has {len(beside)} rows for {len(frame)} scans")
         context.note("companion", companion.name)
@@ -60,9 +60,9 @@ def read_matrix(text: bytes, path: Path, context: Context) -> Scans:
     return table_scans(replace(Table.of(frame, context), decimal_comma=table.decimal_comma))
 
 
-def _companion(text: bytes, roles: tuple[str, ...], emitters: int, context: Context) -> pl.DataFrame:
-    if roles == ("timestamp",) and SIGNATURE.match(text) and _width(text, _separator(text)) >= emitters > 2:
-        times = _headerless(text, tuple(f"time of {column}" for column in range(emitters)), context)
+def _companion(text: bytes, roles: tuple[str, ...], context: Context) -> pl.DataFrame:
+    if roles == ("timestamp",) and SIGNATURE.match(text) and (width := _width(text, _separator(text))) > 2:
+        times = _headerless(text, tuple(f"time of {column}" for column in range(width)), context)
         matrix = np.column_stack([times.numbers(name) for name in times.headers])
         return pl.DataFrame({"time_ms": _scan_times_ms(matrix, context)}, nan_to_null=True)
     table = _headerless(text, roles, context)

@@ -65,6 +65,8 @@ def wide_scans(table: Table, candidates: list[str]) -> Scans:
     odd = [name for name in emitters if not table.cells[name].dtype.is_numeric()]
     parsed = {name: pl.Series(table.counted_numbers(name, "signal strength")) for name in odd}
     matrix = table.cells[emitters].with_columns(**parsed).cast(pl.Float32).to_numpy(order="fortran")
+    if context.skipped["signal strength that is not a number"] and np.isnan(matrix).all():
+        raise Unrecognised(f"column {headers[0]!r} is named like an emitter, but holds no numbers")
     return matrix_scans(matrix, names, table)
 
 

@@ -31,9 +31,9 @@ _DECIMAL_COMMA = {
 }
 _QUOTED_DECIMAL_COMMA = rb'"-?\d[\d.]*,(\d\d?|\d{4,})"'
 # A negative number, which no header has.
-_READING = re.compile(r'(^|[:,;\t|])[ "]*([-\u2212]\d+(\.\d+)?|\(\d+(\.\d+)?\))[ "]*($|[,;\t|])')
+_READING = re.compile(r'(^|[:,;\t|])[ "]*([-\u2212]\d+(\.\d+)?|\(\d+(\.\d+)?\))[ "]*($|[,;\t|}\]])')
 _NUMBERS = re.compile(r'(?!(\d{12}\b\W*)+$)[-+.,;|"\seE]*\d[-+.,;|"\seE\d]*')  # but for addresses
-_REMARK = r"(?i)^(#[^\t]*(\t[^\t\d]*)*|```\s*|(total|sum)\t.*|([(\[]?(dbm?|ms?|s|deg|°|m/s|-)[)\]]?|\s)+)$"
+_REMARK = r"(?i)^(#[^\t]*(\t[^\t\d]*)*|```\s*|(total|sum)\t.*|([(\[]?(dbm?|ms?|s|min|deg|°|m/s|-)[)\]]?|\s)+)$"
 
 
 def delimited(text: bytes, context: Context, whole: Path | None = None) -> Table:
