@@ -15,9 +15,10 @@ from radiotread.formats.tables import columns
 from radiotread.formats.tables.table import Table
 
 _TOPIC = re.compile(
-    rb'(?m)^([\d:T.+Z-]+[ \t])?(espresense/(devices|rooms)/|[^\s{"]+/BTtoMQTT)|"topic": ?"[^"]*(espresense|BTtoMQTT)'
+    rb'(?m)^([\d:T.+Z-]+[ \t])?(espresense/devices/|[^\s{"]+/BTtoMQTT)[^{\n]*[ \t]\{'
+    rb'|"topic": ?"[^"]*(espresense|BTtoMQTT)'
 )
-_LINE = re.compile(r"(?:([\d:T.+Z-]+)[ \t])?([^{]*/[^{]*)[ \t](\{.*)")
+_LINE = re.compile(r"(?:([\d:T.+Z-]++)[ \t])?([^{]+)[ \t](\{.*)")
 
 
 def is_log(head: bytes, context: Context) -> bool:

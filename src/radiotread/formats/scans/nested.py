@@ -60,7 +60,8 @@ def json_scans(records: Sequence[Row], context: Context) -> Scans | Table:
     lists = [scan.lists for scan in scans]
     inner = _readings(lists, context)
     if "receiver" in outer or any(role in inner for role in ("scan_id", "x_m", "lat", "room")) or _repeats(inner):
-        rows = [scan.known | row for scan in scans for rows in scan.lists.values() for row in rows]
+        shared = [_with_roles(scan.known, context) for scan in scans]
+        rows = [known | row for known, own in zip(shared, lists, strict=True) for rows in own.values() for row in rows]
         return Table.of_rows(rows, context)
     return _joined(outer, inner, lists)
 
@@ -149,13 +150,20 @@ def _scans_in(record: Row, inherited: Row, context: Context, depth: int) -> Iter
 
     take(record, "", depth)
     scan.known = inherited | scan.known
-    below = [each for child in children for each in _scans_in(child, scan.known, context, depth + 1)]
+    shared = _with_roles(scan.known, context) if children else {}
+    below = [each for child in children for each in _scans_in(child, shared, context, depth + 1)]
     if any(scan.lists.values()) or not any(
         any(each.lists.values()) or any(map(columns.names_emitter, each.known)) for each in below
     ):
         yield scan
     else:
         yield from below
+
+
+def _with_roles(fields: Row, context: Context) -> Row:
+    """Only these are handed down, so that what is held grows no faster than the file."""
+    names = list(fields)
+    return {names[place]: fields[names[place]] for place in columns.roles(names, context.columns).values()}
 
 
 def _as_readings(name: str, value: Any, context: Context) -> list[Row] | None:
