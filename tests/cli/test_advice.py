@@ -237,6 +237,56 @@ def test_advice_on_walks_and_their_companions(case, run):
     assert len(run(command, *advised(run(command, status=1).err, *answers)).out.splitlines()) > 2
 
 
+def plan(*properties, **more):
+    square = {"type": "Polygon", "coordinates": [[[0, 0], [300, 0], [300, 200], [0, 0]]]}
+    features = [{"type": "Feature", "properties": own, "geometry": square} for own in properties]
+    return json.dumps({"type": "FeatureCollection", "features": features, **more})
+
+
+TIMED = "time_ms,x,y\n0,0,0\n4000,4,0\n"
+TWO_WALKS = edited(UNPLACED, "time_ms", "walk,time_ms", "1000", "v,1000", "3000", "w,3000")
+# The command, the words of its advice, and the second file before and after.
+BESIDE = {
+    "metres": ("inspect --venue", 'add "units": "m"', plan({"name": "a"}), plan({"name": "a"}, units="m")),
+    "a kind": ("inspect --venue", 'set its "kind"', plan({}, units="m"), plan({"kind": "walkable"}, units="m")),
+    "floors": (
+        "inspect --venue",
+        "give each one",
+        plan({"name": "a", "floor": 1}, {"name": "b"}, units="m"),
+        plan({"name": "a", "floor": 1}, {"name": "b", "floor": 0}, units="m"),
+    ),
+    "markers": ("track site.radiomap one --waypoints", "or add times", "x,y\n0,0\n4,0\n", TIMED),
+    "clocks": ("track site.radiomap one --waypoints", "use one clock", "time,x,y\n1700000000,0,0\n", TIMED),
+    "whose": ("track site.radiomap two --waypoints", "add a walk_id column", TIMED, "walk_id,time_ms,x,y\nv,0,0,0\n"),
+    "g": (
+        "track site.radiomap one --motion",
+        "in m/s²",
+        "time_ms,ax,ay,az\n0,0,0,1\n",
+        "time_ms,ax,ay,az\n0,0,0,9.8\n",
+    ),
+    "turns": (
+        "track site.radiomap one --motion",
+        "convert it",
+        "time_ms,gx,gy,gz\n0,0,0,90\n",
+        "time_ms,gx,gy,gz\n0,0,0,1.57\n",
+    ),
+    "pascals": (
+        "track site.radiomap one --motion",
+        "in hPa",
+        "time_ms,pressure\n0,99000\n",
+        "time_ms,pressure\n0,990\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", BESIDE)
+def test_an_edit_that_is_advised_for_a_venue_or_a_companion_works(case, run):
+    command, advice, before, after = BESIDE[case]
+    saved(UNPLACED, "one"), saved(TWO_WALKS, "two")
+    assert advice in run(command, saved(before), status=1).err
+    assert run(command, saved(after)).out
+
+
 def test_what_a_reader_warns_of_is_said_once(run):
     empty = {"type": "Feature", "properties": {}, "geometry": {"type": "Polygon", "coordinates": [[]]}}
     saved(json.dumps({"type": "FeatureCollection", "features": [empty]}), "plan.geojson")

@@ -46,3 +46,9 @@ def test_records(heard):
 def test_refusals(call, cause):
     with pytest.raises(RadiotreadError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("label", [{"floor": "LM"}, {"lat": 120.5, "lon": 30.2}])
+def test_no_option_is_advised_that_records_lack(label):
+    with pytest.raises(RadiotreadError, match=r"(is|one site)$"):
+        from_records([{"wifi": {"a": -50}} | label])

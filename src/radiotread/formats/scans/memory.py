@@ -1,6 +1,8 @@
 """Scans from arrays and records in memory, cleaned as files are."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -57,7 +59,8 @@ def from_arrays(
     given = zip(_FIELDS, (scan_id, time_ms, device, walk_id, x_m, y_m, lat, lon, floor, room, building), strict=True)
     fields = {role: _fitted(role, values, None, (size,)).tolist() for role, values in given if values is not None}
     table = _table(fields, size, Context(options=options))
-    return matrix_scans(matrix, names, table, _fitted("bluetooth", bluetooth, bool, (width,)))
+    with _lacking("columns"):
+        return matrix_scans(matrix, names, table, _fitted("bluetooth", bluetooth, bool, (width,)))
 
 
 def from_records(records: Iterable[Mapping[str, Any]], *, time_format: str | None = None) -> Scans:
@@ -70,7 +73,8 @@ def from_records(records: Iterable[Mapping[str, Any]], *, time_format: str | Non
     array(['aa:bb:cc:00:00:01'], dtype=object)
     """
     context = Context(options={"time_format": time_format})
-    return without_opt_outs(record_scans(list(records), context), context)
+    with _lacking("columns|floor_names"):
+        return without_opt_outs(record_scans(list(records), context), context)
 
 
 def record_scans(records: Sequence[Mapping[str, Any]], context: Context) -> Scans:
@@ -113,6 +117,16 @@ def is_record(record: Mapping[str, Any]) -> bool:
 
 def numbered_emitters(count: int) -> list[str]:
     return [f"ap{i:04d}" for i in range(count)]
+
+
+@contextmanager
+def _lacking(options: str) -> Iterator[None]:
+    """Leave out of a refusal the advice to set options that the caller does not have."""
+    try:
+        yield
+    except RadiotreadError as error:
+        error.args = (re.sub(rf": [^:]*\bset ({options}) to .*", "", str(error)),)
+        raise
 
 
 def _table(fields: Mapping[str, list[Any]], size: int, context: Context) -> Table:
