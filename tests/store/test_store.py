@@ -1,5 +1,6 @@
 """Each test runs on SQLite and on PostgreSQL."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,7 +9,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy.exc import DBAPIError
 
 from radiotread import RadiotreadError
-from radiotread.store import database, jobs, publishing, records, schema, tokens, venues, versions
+from radiotread.store import database, erasing, jobs, publishing, records, schema, tokens, venues, versions
 from radiotread.store.database import Conflict, Missing, connect, migrate, now_ms
 from radiotread.store.erasing import erase, expire
 from radiotread.store.holdings import Holding
@@ -202,6 +203,27 @@ def test_one_contributors_stray_label_in_degrees_does_not_bind_the_others(engine
         records.add(engine, "v", scans([3], "metres", "stray", "bob"), 0)
     records.add(engine, "v", scans([4], "metres"), 0)
     assert (kept(engine, state="waiting"), kept(engine, state="rejected")) == ([2, 4], [1])
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_no_stray_copy_of_a_deleted_row_stays_in_sqlites_files(tmp_path, monkeypatch, large):
+    migrate(engine := connect(f"sqlite:///{tmp_path}/db"))
+    rng = random.Random(1)
+    names = [f"gone-{number}" + "-" * rng.randrange(30) for number in range(20)] + [f"kept-{n}" for n in range(60)]
+    new = [
+        scans([n], device=rng.choice(names))[0]._replace(content=rng.randbytes(rng.randrange(900))) for n in range(4000)
+    ]
+    records.add(engine, "v", new, 0)
+    with engine.begin() as connection:  # rows that grow move between pages
+        records.change(connection, records.ids(engine, "v")[::3], reason="x" * 50)
+    if large:
+        monkeypatch.setattr(erasing, "MEDIUM_BYTES", 0)
+    for name in names[:20]:
+        erase(engine, "v", Selection(device=name))
+    if large:
+        database.wipe_if_due(engine)
+    assert not [path for path in tmp_path.iterdir() if b"gone-" in path.read_bytes()]
+    engine.dispose()
 
 
 def test_only_a_tokens_hash_is_stored_and_the_admins_is_made_once(engine):

@@ -16,7 +16,7 @@ from radiotread.server.live.following import SAVE_ONGOING_S, Following
 from radiotread.server.live.mqtt import Bridge, Broker
 from radiotread.server.maps import Maps
 from radiotread.store import erasing, jobs, records, stays, venues
-from radiotread.store.database import cause, connect, migrate, now_ms
+from radiotread.store.database import cause, connect, migrate, now_ms, wipe_if_due
 from radiotread.store.tokens import ADMIN
 
 _DAY_MS = 86_400_000
@@ -59,6 +59,7 @@ class Service:
             (lambda: background.run_jobs(self.engine, settings.database, self._stop), 0.5),
             (lambda: erasing.expire(self.engine, self.kept_since_ms), 60),
             (lambda: stays.expire(self.engine, self.kept_since_ms), 60),
+            (lambda: wipe_if_due(self.engine), _DAY_MS / 1000),
         ]
         self.bridge: Bridge | None = None
         if settings.broker:

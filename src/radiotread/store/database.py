@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from radiotread.core.errors import RadiotreadError
 
 _MIGRATION_LOCK = 0x7261_6469
 _PARAMETERS = 1000
+# Of SQLite files that are rewritten after any deletion, after one that was asked for, and daily. 100 MB take a second.
+SMALL_BYTES, MEDIUM_BYTES, LARGE_BYTES = 5e6, 1e8, 1e9
 ABANDONED_MS = 60_000
 
 Value = TypeVar("Value")
@@ -84,11 +87,29 @@ def chunks(values: Sequence[Value]) -> Iterator[Sequence[Value]]:
     return (values[start : start + _PARAMETERS] for start in range(0, len(values), _PARAMETERS))
 
 
-def wipe(engine: Engine) -> None:
-    """Empty SQLite's write-ahead log, which holds pages as they were before a deletion."""
-    if engine.name == "sqlite":
-        with engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+def wipe(engine: Engine, most_bytes: float = SMALL_BYTES) -> None:
+    """Clear SQLite's files of what has been deleted.
+
+    Deleted rows are overwritten, but the log has their pages as they were, and a page may have stray copies of rows
+    that once moved out of it. Only rewriting the file clears those, and writers wait for that. So a file over
+    `most_bytes` is marked as due, in its `user_version`.
+    """
+    if engine.name != "sqlite":
+        return
+    with engine.connect() as connection, suppress(OperationalError):  # the deletion stands, even on a full disk
+        run = connection.exec_driver_sql
+        run("PRAGMA user_version = 1")
+        if run("PRAGMA page_count").scalar_one() * run("PRAGMA page_size").scalar_one() <= most_bytes:
+            run("VACUUM")
+            run("PRAGMA user_version = 0")
+        run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def wipe_if_due(engine: Engine) -> None:
+    with engine.connect() as connection:
+        due = engine.name == "sqlite" and connection.exec_driver_sql("PRAGMA user_version").scalar()
+    if due:
+        wipe(engine, LARGE_BYTES)
 
 
 def now_ms() -> int:

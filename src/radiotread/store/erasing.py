@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine, Row, exists, func, or_, select
 from radiotread.core.arrays import Bools
 from radiotread.core.scans import Scans
 from radiotread.store import holdings, jobs, publishing, stays, venues, versions
-from radiotread.store.database import Missing, chunks, now_ms, wipe
+from radiotread.store.database import MEDIUM_BYTES, Missing, chunks, now_ms, wipe
 from radiotread.store.holdings import DELETED, NO_RECORD, Holding
 from radiotread.store.schema import devices, erasures, marks, records, rooms, uploads
 from radiotread.store.schema import versions as version_table
@@ -115,7 +115,8 @@ def erasing(engine: Engine, name: str, preview: bool = False, imports: bool = Fa
         yield Erasure(connection, venue, imported, preview)
         if preview:
             connection.rollback()
-    wipe(engine)
+            return
+    wipe(engine, MEDIUM_BYTES)
 
 
 def erase(engine: Engine, name: str, selection: Selection, preview: bool = False) -> Erased:
