@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from radiotread import simulation
 from radiotread.evaluation.trials import unlabelled
 from radiotread.formats.writing import long_table
+from radiotread.mapping.updating.report import EmitterChange
 
 
 def upload(venue, scans):
@@ -83,3 +84,24 @@ def test_a_doubtful_walk_names_its_device_and_stands_apart_from_a_bad_devices(ve
     expect(user.dialog).to_contain_text("map 1")
     user.answer("Cancel")
     assert venue.ok("GET", "/jobs")["jobs"] == []
+
+
+def test_hundreds_of_emitter_changes_are_counted_and_the_surest_shown_at_its_place(mapped, visit):
+    changes = [
+        EmitterChange(f"ap {row}", "gone" if row % 13 else "moved", None, 0.5 + row / 1000, row / 10, 5.0, row % 2)
+        for row in range(325)
+    ]
+    user = visit(mapped.name, "desktop")
+    answer = {"emitters": [change._asdict() | {"version": 1} for change in changes]}
+    user.page.route("**/emitters", lambda route: route.fulfill(json=answer))
+    user.press("Maintain")
+    user.open("Emitter health")
+    expect(user.button("Gone: 300")).to_be_visible()
+    expect(user.rows("Emitter changes")).to_have_count(8)
+    user.press("Moved: 25")
+    expect(user.page.locator(".spot.emitter")).to_have_count(13)
+    second = user.rows("Emitter changes").nth(1)
+    expect(second).to_contain_text("ap 299Moved80% sure · Floor 1 at 29.9, 5.0")
+    user.press("Show", second)
+    expect(user.menu("Floor")).to_have_value("1")
+    expect(user.page.get_by_role("button", name="ap 299: Moved")).to_be_in_viewport()

@@ -1,6 +1,7 @@
 // The Leaflet map. Its plane is the venue's metres.
 
 import { byId } from "../core/dom.js";
+import { state } from "../core/state.js";
 import { viewFloor } from "./floors.js";
 
 const PADDING = { paddingTopLeft: [12, 54], paddingBottomRight: [12, 20] }; // clear of the controls
@@ -30,12 +31,12 @@ let identity = null;
 let moved = false; // whether the user has left the view of the whole floor
 let fitting = false;
 
-/** Show all of these points, at once if they are of another floor or plan, and else unless the user has moved on. */
+/** Show all of these points, at once if they are of another floor or plan, and else unless the user is busy with it. */
 export function frame(name, points) {
   const bounds = L.latLngBounds((points.length ? points : [[0, 0]]).map(latLng));
   const middle = bounds.getCenter();
   for (const side of [-0.5, 0.5]) bounds.extend([middle.lat + side * LEAST_SPAN_M, middle.lng + side * LEAST_SPAN_M]);
-  const again = name !== identity || (!moved && !bounds.equals(whole));
+  const again = name !== identity || (!moved && !state.picking && !bounds.equals(whole));
   [identity, whole] = [name, bounds];
   if (again) showWhole();
 }
