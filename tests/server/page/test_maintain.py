@@ -1,9 +1,10 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 from playwright.sync_api import expect
 
-from radiotread import simulation
+from radiotread import fit, simulation
 from radiotread.evaluation.trials import unlabelled
 from radiotread.formats.writing import long_table
 from radiotread.mapping.updating.report import EmitterChange
@@ -105,3 +106,15 @@ def test_hundreds_of_emitter_changes_are_counted_and_the_surest_shown_at_its_pla
     user.press("Show", second)
     expect(user.menu("Floor")).to_have_value("1")
     expect(user.page.get_by_role("button", name="ap 299: Moved")).to_be_in_viewport()
+
+
+def test_maps_of_one_floor_and_no_rooms_are_compared_without_a_word_of_either(venue, site, visit, tmp_path):
+    survey = site.survey[site.survey.floor == 0]
+    for every in (2, 3):
+        fit(replace(survey, room=np.full(len(survey), "", object))[::every]).save(tmp_path / "map")
+        venue.ok("POST", "/versions", content=(tmp_path / "map").read_bytes())
+    user = visit(f"{venue.name}?tab=maintain")
+    user.open("Map versions")
+    user.press("Compare")
+    expect(user.dialog).to_contain_text("Half of the fixes would move")
+    expect(user.dialog).not_to_contain_text(re.compile("floor|room"))

@@ -20,7 +20,7 @@ export async function deleteData(what, route, selection = {}, remark = null) {
       `${count(deleted, "scan")}${whose && ` of ${whose}`} will be deleted for good.`,
       remark,
       versions.length > 0 &&
-        `So will map ${listed(versions.map(String))}, which learnt from them. If the map in use is one, it is made again without them.`,
+        `So will ${versions.length > 1 ? "maps" : "map"} ${listed(versions.map(String))}, which learnt from them. The map in use is made again if it is among these.`,
     ],
     yes: "Delete",
     danger: true,

@@ -42,7 +42,11 @@ export function mapCard() {
     isBusy(job) && h("progress", { "aria-label": "Working" }),
     job?.outcome === "error" && warning(`The last ${job.kind} did not finish. ${sentence(job.message)}`),
     lastRemark() && note(version && `The last ${job.kind} left the map as it was. `, lastRemark()),
-    figures([scan_count, "scans"], [labelled_count, "labelled"], [waiting.labelled + waiting.unlabelled, "waiting"]),
+    figures(
+      [scan_count, "stored scans"],
+      [labelled_count, "labelled"],
+      [waiting.labelled + waiting.unlabelled, "waiting"],
+    ),
     buttons(
       button("Fit now", start("fit")),
       button("Update now", start("update"), { disabled: !version || method === "rooms" }),
