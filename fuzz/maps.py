@@ -24,7 +24,7 @@ import numpy as np
 import radiotread
 from radiotread import cli, simulation
 from radiotread.evaluation.trials import unlabelled
-from radiotread.formats.writing import long_table, write_table
+from radiotread.formats.writing import write_table
 
 VALUES = [None, True, 0, -1, 1, 1e-300, 0.5, 10**6, 10**9, 10**14, -1e14, 10**30, float("nan"), "", "rooms", "\ud800"]
 VALUES += [[], ["tuple", []], ["dict", {}], ["array", "0"], ["Frame", {"lat": 90, "lon": 0}]]
@@ -44,9 +44,9 @@ def sound_maps():
     """One of each kind of model and memory. Also writes the walks that the commands are given."""
     building = simulation.Building.random(simulation.Layout(24.0, 14.0, 3), floors=2, emitters_per_floor=6)
     survey, crowd = simulation.walked_survey(building, 8), unlabelled(simulation.walked_survey(building, 3, seed=1))
-    write_table(long_table(crowd), "walks.csv")
-    maps = [radiotread.fit(survey, building.venue, method) for method in ("default", "swsample", "fgrid")]
-    maps += [radiotread.update(maps[0], crowd, method)[0] for method in ("default", "dbscan")]
+    write_table(crowd.to_polars(), "walks.csv")
+    maps = [radiotread.fit(survey, building.venue, method) for method in ("default", "swsample", "fgrid", "knn")]
+    maps += [radiotread.update(maps[0], crowd, method)[0] for method in ("default", "dbscan", "dbscan:printed")]
     for radio_map in [*maps, radiotread.fit(replace(survey, xy=survey.xy * np.nan))]:
         radio_map.save("sound")
         yield dict(np.load("sound"))

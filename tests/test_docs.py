@@ -18,7 +18,6 @@ import pytest
 import radiotread
 from radiotread import cli, simulation
 from radiotread.evaluation.trials import unlabelled
-from radiotread.formats.writing import long_table
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -47,8 +46,8 @@ def own_data(site, tmp_path_factory):
     (folder / "walks").mkdir()
     tables = {"survey": site.survey, "labelled": test, "scans": unlabelled(test), "walks/all": unlabelled(walks)}
     for name, scans in tables.items():
-        long_table(scans).write_csv(folder / f"{name}.csv")
-    waypoints = long_table(walks).select("walk_id", "time_ms", "x_m", "y_m", "floor").unique(maintain_order=True)
+        scans.to_polars().write_csv(folder / f"{name}.csv")
+    waypoints = walks.to_polars().select("walk_id", "time_ms", "x_m", "y_m", "floor").unique(maintain_order=True)
     waypoints.write_csv(folder / "waypoints.csv")
     anchors = pl.DataFrame(building.places, ["x_m", "y_m", "floor"], orient="row")
     anchors.with_columns(emitter=pl.Series(list(building.emitters))).write_csv(folder / "anchors.csv")

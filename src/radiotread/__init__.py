@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from radiotread.core.walk import Walk as Walk
     from radiotread.evaluation import compare as compare
     from radiotread.evaluation import evaluate as evaluate
+    from radiotread.evaluation.estimator import RadioMapRegressor as RadioMapRegressor
+    from radiotread.evaluation.predictions import score as score
     from radiotread.formats import from_arrays as from_arrays
     from radiotread.formats import from_records as from_records
     from radiotread.formats import read as read
@@ -46,6 +48,8 @@ _HOMES = {
     "Walk": "core.walk",
     "compare": "evaluation",
     "evaluate": "evaluation",
+    "score": "evaluation.predictions",
+    "RadioMapRegressor": "evaluation.estimator",
     "fit": "mapping.fitting",
     "from_arrays": "formats",
     "from_records": "formats",
@@ -58,15 +62,22 @@ _HOMES = {
     "track": "tracking",
     "update": "mapping.updating",
 }
+_VERBS = ("fit", "locate", "track", "update", "evaluate", "compare", "score")
 __all__ = list(_HOMES)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "simulation"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "simulation":
+        return import_module("radiotread.simulation")
     if name not in _HOMES:
         raise AttributeError(f"module 'radiotread' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"radiotread.{_HOMES[name]}"), name)
-    return globals()[name]
+    found = getattr(import_module(f"radiotread.{_HOMES[name]}"), name)
+    if name in _VERBS:
+        from radiotread.radio_map.arguments import checked
+
+        found = checked(found)
+    return globals().setdefault(name, found)

@@ -48,7 +48,7 @@ def test_it_is_fitted_calibrated_saved_and_loaded(tmp_path):
 def test_a_track_follows_its_own_fixes():
     walk = radiotread.Walk("w", simulation.walked_survey(BUILDING, 1))
     radio_map = fit(SURVEY, method=centroid)
-    np.testing.assert_allclose(track(radio_map, walk, method="kalman").xy[0], locate(radio_map, walk.scans).xy[0])
+    np.testing.assert_allclose(track(radio_map, walk).xy[0], locate(radio_map, walk.scans).xy[0])
 
 
 def test_it_is_compared_with_ours_and_with_itself():
@@ -73,7 +73,7 @@ def test_parameters_are_the_same_as_text_and_as_keywords():
         ("wknn:k", "must be a whole number"),
         ("wknn:k=0", "k must be from 1"),
         ("wkn", "choose from default, "),
-        (7, "a name or a function"),
+        (7, "name, or in fit a function"),
         (lambda survey: None, r"cannot call <lambda>\(survey, venue, seed\)"),
         (lambda survey, venue, seed: None, "must return a radiotread.Model"),
     ],

@@ -40,9 +40,13 @@ def evaluate(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="A method to compare. May be repeated.  [default: default, swsample, wknn; with --track: default, "
-            "kalman, scans]",
+            help="A method to compare. May be repeated.  [default: default, knn, swsample, wknn; with --track: "
+            "default, kalman, scans]",
         ),
+    ] = None,
+    predictions: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Score positions that something else predicted for the inputs. May be repeated."),
     ] = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="The number of folds in a comparison.")] = 5,
     venue: Venues = None,
@@ -54,12 +58,13 @@ def evaluate(
 
     With a map, its fixes are scored against the inputs' labels, or with --track its tracks against their
     waypoints. Without one, methods are compared by cross-validation, holding out whole walks or places.
+    --predictions scores the answers of other software in the same way.
     """
     import radiotread
     from radiotread.evaluation.comparing import COMPARED
     from radiotread.evaluation.tracks import TRACKED
 
-    check_report(output, [*paths, *(venue or ()), waypoints, motion])
+    check_report(output, [*paths, *(venue or ()), *(predictions or ()), waypoints, motion])
     track = track or live
     radio_map = radiotread.RadioMap.load(paths[0]) if is_map(paths[0]) else None
     if radio_map and len(paths) == 1:
@@ -70,6 +75,10 @@ def evaluate(
         raise RadiotreadError("--waypoints and --motion belong to walks: add --track")
     if radio_map and (venue or (method and not track)):
         raise RadiotreadError("a map has its own method and venue: leave out the map to compare methods")
+    if predictions and (track or (method and not radio_map)):
+        raise RadiotreadError(
+            "--predictions scores single scans, alone or beside a map: leave out --track and --method"
+        )
     if emitter and not radio_map:
         raise RadiotreadError("--emitter draws a map's surface: give a map first")
     with executor_at(scheduler) as executor, console.progress("Reading"):
@@ -79,14 +88,19 @@ def evaluate(
                 walks = reader.walks(paths[1:], waypoints, motion)
                 evaluations = {name: score(walks, method=name, live=live) for name in method or TRACKED}
             else:
-                evaluations = {radio_map.method: score(reader.scans(paths[1:]))}
+                evaluations = {radio_map.method: score(scans := reader.scans(paths[1:]))}
             building = radio_map.venue
             subtitle = f"{paths[0].name}, tested on {console.names(paths[1:])}" + ", live" * live
         else:
             scans, given = reader.scans(paths), reader.venue(venue)
-            evaluations = radiotread.compare(scans, given, method or COMPARED, folds, seed=seed, executor=executor)
             building = (given or radiotread.Venue()).in_frame(scans.frame)
-            subtitle = f"Grouped cross-validation on {console.names(paths)}"
+            if predictions:
+                evaluations, subtitle = {}, f"Predictions for {console.names(paths)}"
+            else:
+                evaluations = radiotread.compare(scans, given, method or COMPARED, folds, seed=seed, executor=executor)
+                subtitle = f"Grouped cross-validation on {console.names(paths)}"
+        for path in predictions or ():
+            evaluations[str(path)] = radiotread.score(path, scans.in_frame(building.frame), building)
         if output:
             from radiotread.reports.documents import evaluation_report
             from radiotread.reports.page import write_page

@@ -28,7 +28,7 @@ def fit(
         str,
         Option(
             metavar="NAME",
-            help="default, swsample, fgrid, sgrid, sraw, scluster, wknn, or one that is installed. "
+            help="default, knn, swsample, fgrid, sgrid, sraw, scluster, wknn, or one that is installed. "
             "Parameters follow a colon, as in wknn:k=7 or swsample:printed.",
         ),
     ] = "default",

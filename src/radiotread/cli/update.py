@@ -23,7 +23,7 @@ def update(
         Path | None, Option("-o", "--output", metavar="NEW_MAP", help="Where to write the new map.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Say whether the map is stale, and write no new one.")] = False,
-    method: Annotated[str, Option(metavar="NAME", help="default or dbscan.")] = "default",
+    method: Annotated[str, Option(metavar="NAME", help="default, dbscan or dbscan:printed.")] = "default",
     check: Annotated[
         list[Path] | None,
         Option(metavar="LABELLED", help="Score the old and the new map on these scans. May be repeated."),

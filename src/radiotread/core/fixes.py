@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from radiotread.core.arrays import Bools, Floats, Ints, Texts
+from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame
 
 if TYPE_CHECKING:
@@ -48,15 +50,36 @@ class Fixes:
     room_probabilities: dict[str, Floats] = field(default_factory=dict)  # by room, on a map of rooms alone
 
     @classmethod
+    def none(cls, size: int, reason: str) -> "Fixes":
+        xy, floor, (radius_m, probability) = (
+            np.full((size, 2), np.nan),
+            np.zeros(size, np.int64),
+            np.full((2, size), np.nan),
+        )
+        room, building, reasons = (np.full(size, text, object) for text in ("", "", reason))
+        return cls(xy, floor, radius_m, probability, room, building, reasons, None, {})
+
+    @classmethod
     def join(cls, parts: Sequence["Fixes"]) -> "Fixes":
         return parts[0]._column_by_column(np.concatenate, parts)
 
     def picked(self, rows: Ints) -> "Fixes":
         return self._column_by_column(lambda columns: columns[0][rows], [self])
 
-    def at_times(self, time_ms: Floats) -> "Fixes":
-        """The last row of one walk's track by each time."""
-        return self.picked(self.keys["time_ms"].searchsorted(time_ms, "right") - 1)
+    def at_times(self, time_ms: ArrayLike) -> "Fixes":
+        """The last row of one walk's track by each time. There is no fix before its first."""
+        if "time_ms" not in self.keys or len(set(self.keys.get("walk_id", ()))) > 1:
+            raise RadiotreadError("only the track of one walk has a position at each time")
+        time_ms = np.atleast_1d(np.asarray(time_ms, float))
+        rows = np.where(np.isnan(time_ms), 0, self.keys["time_ms"].searchsorted(time_ms, "right")) - 1
+        return self.picked_or_none(rows, "the track has not begun")
+
+    def picked_or_none(self, rows: Ints, reason: str) -> "Fixes":
+        """Row -1 gives no fix."""
+        none = Fixes.none(1, reason)
+        keys = {name: none.room if values.dtype == object else none.radius_m for name, values in self.keys.items()}
+        none = replace(none, keys=keys, room_probabilities=dict.fromkeys(self.room_probabilities, none.radius_m))
+        return Fixes.join([self, none]).picked(rows)
 
     def _column_by_column(self, made: Callable[[list[Any]], Any], parts: Sequence["Fixes"]) -> "Fixes":
         def combined(columns: list[Any]) -> Any:

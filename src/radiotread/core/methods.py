@@ -30,6 +30,7 @@ METHODS = {
     "sraw": "radiotread.papers.surfacing:sraw",
     "scluster": "radiotread.papers.surfacing:scluster",
     "wknn": "radiotread.papers.wknn:wknn",
+    "knn": "radiotread.papers.knn:knn",
 }
 ROOMS_ONLY = "rooms"  # the method of a map fitted on room names alone
 

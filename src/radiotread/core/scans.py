@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,9 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.core.frames import Frame, reframed
 from radiotread.core.readings import Readings
 from radiotread.core.stored import FLOORS, indexes, stored, within
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _PER_SCAN = ("scan_id", "time_ms", "device", "walk_id", "xy", "floor", "room", "building")
 
@@ -109,12 +112,30 @@ class Scans:
     def __repr__(self) -> str:
         return f"<Scans: {len(self)} scans, {self.labelled.sum()} labelled, {len(self.emitters)} emitters>"
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> Self:
+    def __getitem__(self, rows: Ints | Bools | slice | int) -> Self:
+        rows = np.array([rows]) if isinstance(rows, int | np.integer) else rows
         return replace(self, readings=self.readings[rows], **{name: getattr(self, name)[rows] for name in _PER_SCAN})
 
     @property
     def labelled(self) -> Bools:
         return np.isfinite(self.xy[:, 0]) & np.isfinite(self.xy[:, 1])
+
+    def to_polars(self) -> "pl.DataFrame":
+        """A row for each reading, as `read` takes it, without the columns that would be empty."""
+        import polars as pl
+
+        from radiotread.core.tables import position_columns, table
+
+        readings = self.readings
+        about = {name: getattr(self, name) for name in ("scan_id", "time_ms", "device", "walk_id", "room", "building")}
+        each_scan = table(about | position_columns(self.xy, self.floor, self.frame))
+        heard = {"emitter": self.emitters[readings.emitter], "rss_dbm": readings.rss_dbm}
+        if self.bluetooth.any():
+            heard["radio"] = np.where(self.bluetooth[readings.emitter], "bluetooth", "wifi").astype(object)
+        if readings.age_ms.any():
+            heard["age_ms"] = readings.age_ms
+        columns = [*each_scan[readings.row].drop(["x_m", "y_m"] if self.frame else []), *table(heard)]
+        return pl.DataFrame([column for column in columns if column.count()])
 
     def in_frame(self, frame: Frame | None) -> Self:
         return replace(self, xy=reframed(self.xy, self.frame, frame), frame=frame)

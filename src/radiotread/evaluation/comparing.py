@@ -1,7 +1,7 @@
 """Comparing methods on one survey, by cross-validation."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ from radiotread.core.methods import Learn, Method
 from radiotread.core.scans import Scans
 from radiotread.core.tasks import each, working_on
 from radiotread.core.venue import Venue
+from radiotread.core.walk import Data, gathered
 from radiotread.evaluation.scoring import Evaluation, Truth
 from radiotread.evaluation.trials import labelled
 from radiotread.locating import locate
@@ -23,14 +24,14 @@ from radiotread.mapping.screening import without
 from radiotread.mapping.validation.splits import blocks, groups
 from radiotread.mapping.validation.splits import folds as dealt
 
-COMPARED = ("default", "swsample", "wknn")
+COMPARED = ("default", "knn", "swsample", "wknn")
 _OWN_LABELS = "Errors are measured against the survey's own labels, so wrong labels count against every method."
 
 log = logging.getLogger(__name__)
 
 
 def compare(
-    scans: Scans,
+    scans: Data,
     venue: Venue | None = None,
     methods: Sequence[str | Learn] | Mapping[str, str | Learn] = COMPARED,
     folds: int = 5,
@@ -42,7 +43,7 @@ def compare(
 
     A survey of room names alone has only the default method, and each visit to a room is held out in blocks of time.
     """
-    named = _by_name(methods)
+    scans, named = gathered(scans)[0], _by_name(methods)
     if folds < 2:
         raise RadiotreadError(f"cross-validation needs at least 2 folds, not {folds}")
     if in_rooms(scans) and "default" in named:
@@ -63,6 +64,10 @@ def compare(
 
 
 def _by_name(methods: Sequence[str | Learn] | Mapping[str, str | Learn]) -> dict[str, Method]:
+    if not (callable(methods) or (isinstance(methods, Collection) and len(methods))):
+        raise RadiotreadError(
+            f"methods must be a list of names and functions, or a dictionary of them, not {methods!r:.60}"
+        )
     if isinstance(methods, Mapping):
         return {name: Method.of(method) for name, method in methods.items()}
     named: dict[str, Method] = {}

@@ -51,6 +51,7 @@ class Scores(NamedTuple):
     """`no_fix` is a share of all `positions`. The rest are over those with a fix, and None if there is none.
 
     Errors are horizontal, on whichever floor the fix is. `room_hit` leaves out positions in no known room.
+    Predictions made elsewhere may lack a floor or a radius, and then have no score for it.
     """
 
     positions: int
@@ -107,9 +108,9 @@ class Evaluation:
             p75,
             p90,
             p95,
-            _mean(right_floor[placed]),
+            _mean(right_floor[placed & ~np.isnan(fixes.floor_probability)]),
             _mean((right_floor & (fixes.room == truth.room))[in_room]),  # floors often repeat their rooms' names
-            _mean(error_m <= fixes.radius_m[placed]),
+            _mean((self.error_m <= fixes.radius_m)[placed & ~np.isnan(fixes.radius_m)]),
         )
 
     def scores_by(self, names: Texts) -> dict[str, Scores]:

@@ -23,7 +23,7 @@ from radiotread.radio_map import format_1
 FORMAT_VERSION = 2
 
 # Where a type that is not yet known may be defined. They are slow to import, and the default method needs none.
-_PAPERS = ("wknn", "surfacing", "fingerprint_updating.rounds")
+_PAPERS = ("wknn", "knn", "surfacing", "fingerprint_updating.rounds")
 
 _MOST_UNPACKED = 10  # times a file's size. A map that would pack tighter is saved as it is
 _WIDE = ("int32", "int64", "float32", "float64")

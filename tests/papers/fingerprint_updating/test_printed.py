@@ -1,14 +1,14 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
+import radiotread
 from radiotread import RadioMap, RadiotreadError, Venue, evaluate, fit, locate, simulation
-from radiotread.core.walk import gathered
 from radiotread.evaluation.trials import unlabelled
-from radiotread.mapping.updating.report import Batch
-from radiotread.papers.fingerprint_updating.printed import updated
 
+update = partial(radiotread.update, method="dbscan:printed")
 RADIO = replace(simulation.BLE, power_dbm=-47.0, fading_db=3.0, missed=0.0)
 BUILDING = simulation.Building.random(simulation.Layout.hall(24, 10), emitters_per_floor=8, radio=RADIO)
 GRID = np.mgrid[0.5:24:2, 0.5:10:2].reshape(2, -1).T
@@ -18,10 +18,6 @@ GRID = np.mgrid[0.5:24:2, 0.5:10:2].reshape(2, -1).T
 def radio_map():
     """From a hasty survey: one scan at each point."""
     return fit(simulation.scans_at(BUILDING, GRID), BUILDING.venue, "wknn")
-
-
-def update(radio_map, data):
-    return updated(radio_map, Batch(*gathered(data)))
 
 
 def crowd(seeds, building=BUILDING):

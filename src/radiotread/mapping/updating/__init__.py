@@ -14,6 +14,7 @@ __all__ = ["METHODS", "Report", "Update", "update"]
 METHODS = {
     "default": "radiotread.mapping.updating.default:updated",
     "dbscan": "radiotread.papers.fingerprint_updating.rounds:updated",
+    "dbscan:printed": "radiotread.papers.fingerprint_updating.printed:updated",
 }
 
 

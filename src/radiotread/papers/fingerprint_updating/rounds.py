@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 def updated(radio_map: RadioMap, batch: Batch) -> Update:
     """One round. The map keeps its method, and is fitted again only if its survey changes."""
     samples = radio_map.samples
-    believed = np.flatnonzero(samples.weight >= min(0.5, samples.weight.max()))
+    believed = np.flatnonzero(samples.weight > 0)
     survey = replace(samples.scans, xy=samples.corrected_xy, floor=samples.corrected_floor)[believed]
     # A track is no better than the map, so points closer than its error could not be told apart.
     spacing_m = min(layer.calibration.typical_error_m for layer in radio_map.layers)

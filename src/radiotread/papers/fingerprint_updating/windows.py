@@ -11,7 +11,7 @@ from radiotread.core.scans import Scans
 from radiotread.core.stored import stored
 from radiotread.papers.fingerprint_updating.clustering import NOISE_DB, majority
 from radiotread.papers.fingerprint_updating.database import nearest_points, reference_points
-from radiotread.papers.wknn import averaging, faintest_dbm
+from radiotread.papers.wknn import faintest_dbm
 
 LATEST = 30  # candidates at a point
 LEAST_WALKS = 3
@@ -59,13 +59,11 @@ class Renewal(NamedTuple):
 
 def merged(readings: Readings, group: Ints, emitter_count: int) -> Readings:
     """The mean of what each group heard, without the emitters that under half of its scans did."""
-    mean = averaging(group)
-    share, level = (
-        (mean @ readings.matrix(values, emitter_count)).sorted_indices().tocoo()
-        for values in (np.ones(len(readings.emitter)), readings.rss_dbm)
-    )
-    kept = share.data > 0.5 - 1e-9
-    return Readings.from_rows(mean.shape[0], share.row[kept], share.col[kept], (level.data / share.data)[kept])
+    _, group, sizes = np.unique(group, return_inverse=True, return_counts=True)
+    pairs, pair, times = np.unique(group[readings.row] * emitter_count + readings.emitter, False, True, True)
+    (row, emitter), dbm = np.divmod(pairs, emitter_count), np.bincount(pair, readings.rss_dbm) / times
+    kept = 2 * times >= sizes[row]
+    return Readings.from_rows(len(sizes), row[kept], emitter[kept], dbm[kept])
 
 
 def candidates(points: Points, walk: Scans) -> Scans:

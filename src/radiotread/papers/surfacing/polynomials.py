@@ -19,6 +19,7 @@ _FIRST_STEP_M = 1.0
 _LAST_STEP_M = 0.01
 _STEPS = 100
 _BATCH = 512
+_SILENCE = 0.25  # the weight of an emitter that a scan did not hear, since even loud ones are sometimes missed
 _MOST_VALUES = 50_000_000  # square metres times emitters, of one subarea
 
 
@@ -107,9 +108,10 @@ class Surfaces(Model):
         unexpected_db = (readings.rss_dbm - self.unheard_dbm).clip(0) * (number[readings.emitter] < 0)
         cost = readings.reduce(np.add, unexpected_db**2)
         readings, grid = readings.renumbered(number), self.polynomials.at(self._cells).T
+        silence = 0 if self.printed else _SILENCE
         for rows in batches(len(readings), _BATCH):
             heard = readings[rows].dense(len(self.emitters)).astype(float)
-            dbm, weight = np.fmax(heard, self.unheard_dbm), (np.isfinite(heard) | (not self.printed)) * self.weight**2
+            dbm, weight = np.fmax(heard, self.unheard_dbm), np.where(np.isfinite(heard), 1, silence) * self.weight**2
             best = (weight @ grid**2 - 2 * (weight * dbm) @ grid).argmin(1)
             estimates.xy[rows] = xy = self.descend(self._cells[best], dbm, weight)
             cost[rows] += self.polynomials.cost(xy, dbm, weight)

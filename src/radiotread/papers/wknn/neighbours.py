@@ -32,10 +32,7 @@ class Neighbours(Model):
         return self.search(readings)[0]
 
     def search(self, readings: Readings) -> tuple[Estimates, Floats]:
-        """The nearest `count` points, weighted by 1 / distance, vote for a floor; those on it are averaged.
-
-        Also gives the squared distance to the nearest, in dB².
-        """
+        """From the nearest `count` points. Also gives the squared distance to the nearest, in dB²."""
         estimates, cost = Estimates.blank(len(readings)), np.empty(len(readings))
         for rows in batches(len(readings), max(1, _VALUES_AT_ONCE // max(len(self.xy), self.emitter_count))):
             found, cost[rows] = self._averaged(readings[rows])
@@ -55,17 +52,9 @@ class Neighbours(Model):
         overlap = (self._points @ scans.T).T
         squares = (scans**2).sum(1)[:, None] - 2 * overlap + self._point_squares
         nearest = np.argsort(squares, kind="stable")[:, : self.count]
-        weight = 1 / (np.sqrt(np.take_along_axis(squares, nearest, 1).clip(0)) + 1e-6)
-        weight /= weight.sum(1, keepdims=True)
-
-        floors, places = self.floor[nearest], self.xy[nearest]
-        votes = np.einsum("sij,sj->si", floors[:, :, None] == floors[:, None, :], weight)
-        floor, share = floors[np.arange(len(floors)), votes.argmax(1)], votes.max(1)
-        weight *= (floors == floor[:, None]) / share[:, None]
-        xy = np.einsum("si,sij->sj", weight, places)
-        spread_m = np.sqrt(np.einsum("si,sij->s", weight, (places - xy[:, None]) ** 2))
-        xy[~overlap.any(1)] = np.nan
-        return Estimates(xy, floor, share.clip(max=1), spread_m, np.zeros(len(xy))), squares.min(1).clip(0)
+        found = voted(self.xy[nearest], self.floor[nearest], np.sqrt(np.take_along_axis(squares, nearest, 1).clip(0)))
+        found.xy[~overlap.any(1)] = np.nan
+        return found, squares.min(1).clip(0)
 
     @cached_property
     def _points(self) -> csr_array:
@@ -79,6 +68,18 @@ class Neighbours(Model):
         yield len(self.fingerprints) == len(self.xy) > 0 and 0 < self.count <= MOST_NEIGHBOURS
         yield indexes(self.fingerprints.emitter, self.emitter_count) and -300 < self.unheard_dbm < 0
         yield within(self.floor, -FLOORS, FLOORS) and within(np.ptp(self.xy, axis=0), 0, SITE_M)
+
+
+def voted(xy: Floats, floors: Ints, distances: Floats) -> Estimates:
+    """Each scan's row of neighbours, weighted by 1 / distance, votes for a floor; those on it are averaged."""
+    weight, levels = 1 / (distances + 1e-6), np.unique(floors)
+    votes = np.array([(weight * (floors == level)).sum(1) for level in levels]).reshape(len(levels), len(floors))
+    floor = levels[votes.argmax(0)] if len(levels) else levels
+    weight = weight * (floors == floor[:, None])
+    weight /= weight.sum(1, keepdims=True)
+    mean = np.einsum("si,sij->sj", weight, xy)
+    spread_m = np.sqrt(np.einsum("si,sij->s", weight, (xy - mean[:, None]) ** 2))
+    return Estimates.at(mean, floor, floor_probability=votes.max(0, initial=0) / votes.sum(0), spread_m=spread_m)
 
 
 def above_unheard(readings: Readings, emitter_count: int, unheard_dbm: float) -> csr_array:
