@@ -84,3 +84,8 @@ def test_a_receiver_that_was_carried_is_no_emitter(column, apart_ms, heard):
 
 def test_the_caller_can_say_that_receivers_were_carried():
     assert read(log(), columns={"device": "receiver"}).emitters.tolist() == [TAG]
+
+
+def test_neighbours_that_reach_one_receiver_do_not_hide_that_they_are_fixed():
+    neighbours = log([f"n{i}" for i in range(6)]).filter(pl.col("receiver") == "porch")
+    assert read(pl.concat([log(), neighbours]).sort("receiver")).emitters.tolist() == sorted(LEVELS)

@@ -12,6 +12,14 @@ from radiotread.core.scans import Scans
 _UNIX_MS = 9.4e11  # later times are on a clock that all files share
 
 
+def overlapping(files: Iterable[Iterable[Scans]]) -> Bools:
+    """Only files whose times overlap, or that both lack some, can share a scan. Most recordings need no closer look."""
+    times = (np.concatenate([np.nan_to_num(scans.time_ms, nan=-1) for scans in batches]) for batches in files)
+    first, last = np.array([(own.min(initial=np.inf), own.max(initial=-np.inf)) for own in times]).T
+    others: Bools = np.sort(first).searchsorted(last, "right") - np.sort(last[first <= last]).searchsorted(first) > 1
+    return others
+
+
 def fingerprints(batches: Iterable[Scans]) -> pl.DataFrame:
     """For each scan of a file, hashes of its `moment`, `content` and `label`, which the file's name is no part of.
 

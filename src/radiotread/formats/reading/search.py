@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -78,6 +79,8 @@ class Search:
     def _once(self, found: list[Found]) -> list[Found]:
         """Without the scans that another file holds too, and without a file that holds no others."""
         copies = [each for each in found if each.file_bytes is not None]
+        if len(copies) > 1:
+            copies = list(compress(copies, repeats.overlapping((batch() for batch in f.batches) for f in copies)))
         if len(copies) < 2:
             return found
         prints = [repeats.fingerprints(batch() for batch in each.batches) for each in copies]

@@ -1,7 +1,6 @@
 """The logs of WiGLE, Kismet and airodump-ng. They hear people's own devices too, which are left out."""
 
 import re
-import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
@@ -82,6 +81,8 @@ def read_airodump(text: bytes, context: Context) -> Scans:
 
 
 def read_kismet(data: bytes, context: Context) -> Scans:
+    import sqlite3  # which every other read can do without
+
     context.note("format", "Kismet log: the frames of access points")
     frames = """
         SELECT sourcemac, signal, ts_sec, lat, lon, datasource,

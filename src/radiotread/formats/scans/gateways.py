@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 
 from radiotread.core import receivers
-from radiotread.core.arrays import Ints, codes, members
+from radiotread.core.arrays import Ints, codes
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.formats.cleaning import also_skipped, cleaned, coded
 from radiotread.formats.scans.described import described
+from radiotread.formats.scans.grouping import until_repeats
 from radiotread.formats.scans.reading_rows import heard_in
 from radiotread.formats.tables.columns import advice, key
 from radiotread.formats.tables.labels import labels
@@ -19,8 +20,9 @@ from radiotread.formats.tables.table import Table
 from radiotread.formats.tables.times import times_ms
 
 _TAGS = ("tag", "tagid", "tagmac", "tagname")
+_ACCESS_POINTS = ("bssid", "ap", "apid", "accesspoint")
 _ROW_IDS = ("id", "uuid", "name")  # the tag's, if nothing else names it
-_SAMPLE = 50_000
+_SHARED = 0.1  # of the rows, at least: neighbours' devices reach only one receiver
 
 
 class Messages(Scans):
@@ -36,10 +38,12 @@ def oriented(table: Table) -> tuple[Table, bool]:
     if "emitter" not in table and key(header) == "anchor" and not table.headed(*_TAGS):
         return table.recast(emitter="receiver"), False
     told = key(header) in map(key, context.columns.values())
+    if not told and ("ssid" in table or key(table.headers.get("emitter", "")) in _ACCESS_POINTS):
+        return table, False
     fixed = told or "emitter" not in table or _is_fixed(table)
     context.choose("whether receivers are fixed, which the columns option can say", fixed)
     if not fixed:
-        context.note("receivers", f"not fixed. If {header} names fixed ones, {advice(f'receiver={header}')}")
+        context.warn(f"{header!r} does not seem to name fixed receivers. If it does, {advice(f'receiver={header}')}")
         return table, False
     context.note("receivers", f"fixed, and so the emitters. If they were carried, {advice(f'device={header}')}")
     if "device" in table and key(table.headers["device"]) in map(key, context.columns.values()):
@@ -67,8 +71,9 @@ def gathered(messages: Scans) -> Scans:
     if timed.any():
         readings, time_ms, _, scan = receivers.gathered(messages.time_ms, stay, heard.emitter, heard.rss_dbm)
     else:
-        scan = _rounds(stay, heard.emitter)
-        readings = Readings.from_rows(int(scan.max(initial=-1)) + 1, scan, heard.emitter, heard.rss_dbm)
+        starts = until_repeats(np.flatnonzero(np.diff(stay, prepend=-1)), heard.emitter)
+        scan = np.arange(len(starts)).repeat(np.diff(starts, append=len(stay)))
+        readings = Readings.from_rows(len(starts), scan, heard.emitter, heard.rss_dbm)
         time_ms = np.full(len(readings), np.nan)
     placed = messages.labelled
     # What else is known of a scan is that of its last message with a label, or else its last.
@@ -84,21 +89,19 @@ def gathered(messages: Scans) -> Scans:
 def _is_fixed(table: Table) -> bool:
     """Such a column may also name the phone that scanned, or the surveyed point. Only fixed receivers hear a tag
     together, and only their labels go with what is heard and not with what hears it."""
-    header = key(table.headers["receiver"])
-    if "ssid" in table or key(table.headers["emitter"]) in ("bssid", "ap", "apid", "accesspoint"):
-        return False
-    sample = replace(table[:_SAMPLE], context=table.context.unheeded())
-    place = labels(sample)
+    gateways = key(table.headers["receiver"]).startswith(("gateway", "gw", "anchor"))
+    trial = replace(table, context=table.context.unheeded())
+    place = labels(trial)
     if "scan_id" in table:
-        moment = codes(sample.texts("scan_id"))
+        moment = codes(trial.texts("scan_id"))
     elif "time_ms" in table:
-        moment = times_ms(sample) // receivers.ROUND_MS
+        moment = times_ms(trial) // receivers.ROUND_MS
     else:
-        moment = codes(*np.nan_to_num(place.xy).T, place.floor, sample.texts("room"))
-    ends = {role: coded(sample.cells[role])[0] for role in ("receiver", "emitter")}
+        moment = codes(*np.nan_to_num(place.xy).T, place.floor, trial.texts("room"))
+    ends = {role: coded(trial.cells[role])[0] for role in ("receiver", "emitter")}
     rows = pl.DataFrame({**ends, "moment": moment, "x": place.xy[:, 0], "y": place.xy[:, 1]}, nan_to_null=True)
     if rows["receiver"].n_unique() < 2:
-        return header.startswith(("gateway", "gw", "anchor")) or rows["emitter"].n_unique() == 1
+        return gateways or rows["emitter"].n_unique() == 1
 
     def spread(*by: str) -> float:
         return float(
@@ -106,10 +109,10 @@ def _is_fixed(table: Table) -> bool:
         )
 
     shared = rows.select((pl.col("receiver").n_unique().over("emitter", "moment") > 1).mean()).item()
-    if shared < 0.5 and rows["emitter"].n_unique() > 1:
+    if shared < _SHARED and rows["emitter"].n_unique() > 1 and not gateways:
         return False
     if spread("receiver") < 1e-9 < spread("emitter", "moment"):
-        if shared < 0.5 or "time_ms" not in table:
+        if shared < _SHARED or "time_ms" not in table:
             return False
         raise RadiotreadError(
             f"each {table.headers['receiver']!r} has one position. If that is a fixed receiver's own, "
@@ -132,16 +135,3 @@ def _stays(messages: Scans) -> Ints:
     brief = messages.time_ms[last] - messages.time_ms[first] < receivers.ROUND_MS
     begins[first[1:][~(brief[1:] & brief[:-1])]] = True
     return np.cumsum(begins)
-
-
-def _rounds(stay: Ints, receiver: Ints) -> Ints:
-    """Without times, a scan ends where a receiver reports again."""
-    begins = np.zeros(len(stay), bool)
-    for rows in members(stay):
-        seen = set[int]()
-        for row, code in zip(rows.tolist(), receiver[rows].tolist(), strict=True):
-            if not seen or code in seen:
-                begins[row], seen = True, set()
-            seen.add(code)
-    scan: Ints = np.cumsum(begins) - 1
-    return scan

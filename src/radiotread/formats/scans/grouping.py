@@ -112,6 +112,17 @@ def is_bluetooth(radio: pl.Series) -> Bools:
     return np.array([bool(kind and kind[1]) for kind in kinds], bool)[code]
 
 
+def until_repeats(starts: Ints, emitter: Ints) -> Ints:
+    """Some rows that start a scan, and each further one whose emitter its scan already has."""
+    begins, seen = set(starts.tolist()), set[int]()
+    for row, code in enumerate(emitter.tolist()):
+        if row in begins or code in seen:
+            begins.add(row)
+            seen.clear()
+        seen.add(code)
+    return np.array(sorted(begins), int)
+
+
 def _changes(cells: pl.DataFrame, size: int) -> Ints:
     """The first row, and each that differs from the one above."""
     if cells.is_empty():
@@ -123,15 +134,10 @@ def _changes(cells: pl.DataFrame, size: int) -> Ints:
 def _split_at_repeats(starts: Ints, table: Table) -> Ints:
     """With neither ids nor times, a scan ends where the place changes or an emitter comes round again."""
     table.context.note("scans", "rows at one place, until an emitter repeats")
-    begins, seen = set(starts.tolist()), set[int]()
-    for row, code in enumerate(coded(table.cells["emitter"])[0].tolist()):
-        if row in begins or code in seen:
-            begins.add(row)
-            seen.clear()
-        seen.add(code)
+    begins = until_repeats(starts, coded(table.cells["emitter"])[0])
     if len(begins) > len(starts) and not any(role in table for role in (*labels.ROLES, "room")):
         raise RadiotreadError(f"nothing tells the scans apart: {advice('scan_id')}, or else {advice('time_ms')}")
-    return np.array(sorted(begins), int)
+    return begins
 
 
 def _filled_down(runs: Table) -> Table:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from radiotread.core.arrays import Ints
 from radiotread.core.scans import Scans
 from radiotread.formats.cleaning import cleaned
 from radiotread.formats.context import Context, Unrecognised
@@ -27,7 +28,8 @@ Row = dict[str, Any]
 _PLACES = re.compile(
     r"pose|pos|position|loc|location|coords?|coordinates?|xy|point|gps|label|(ground)?truth|meta(data)?"
 )
-_RADIOS = re.compile(r"(bluetooth|ble(?![a-z]*d$)|bt|i?beacon|eddystone).*|wi?fi.*|wlan.*")
+_RADIOS = re.compile(r"(bluetooth|ble|bt|i?beacon|eddystone).*|wi?fi.*|wlan.*")
+_SCAN, _STAMP = "ofscan", "stampus"  # the readings' own columns
 _DEEPEST = 8
 _LONGEST_CELL = 1_000_000
 
@@ -95,9 +97,9 @@ def _readings(lists: list[dict[str, list[Row]]], context: Context) -> Table:
             radio = (found := _RADIOS.fullmatch(columns.key(name))) and ("ble" if found[1] else "wifi")
             for reading in listed:
                 roles = _roles(tuple(reading), tuple(context.columns.items()))
-                row = {"0": scan, "radio": radio} | {role: reading[header] for role, header in roles.items()}
+                row = {_SCAN: scan, "radio": radio} | {role: reading[header] for role, header in roles.items()}
                 if "frequency_mhz" in reading or "capabilities" in reading:  # Android's, stamped in µs since boot
-                    row["1"] = row.pop("time_ms", None)
+                    row[_STAMP] = row.pop("time_ms", None)
                 rows.append(row)
             context.seen.update(map(columns.key, listed[0] if listed else ()))
     return replace(Table.of_rows(rows, context.plain()), context=context)
@@ -110,10 +112,9 @@ def _joined(outer: Table, inner: Table, lists: list[dict[str, list[Row]]]) -> Sc
     outer.describe(PER_SCAN)
     if "emitter" not in inner:
         raise Unrecognised(f"the readings under {', '.join(names)} name no emitter: {columns.advice('emitter')}")
-    scan = inner.numbers(inner.headed("0") or "").astype(np.int64)
+    scan = _scan_of(inner)
     heard, time_ms = heard_in(inner), times_ms(outer)
-
-    if "age_ms" not in inner and (stamps := inner.headed("1")):
+    if "age_ms" not in inner and (stamps := inner.headed(_STAMP)):
         np.fmax.at(newest_us := np.full(len(outer), np.nan), scan, stamps_us := inner.numbers(stamps))
         heard = replace(heard, age_ms=(newest_us[scan] - stamps_us) / 1000)
     if "time_ms" in inner and np.isnan(time_ms).all():
@@ -121,11 +122,15 @@ def _joined(outer: Table, inner: Table, lists: list[dict[str, list[Row]]]) -> Sc
     return cleaned(heard, scan, len(outer), context, **described(outer, time_ms))
 
 
+def _scan_of(inner: Table) -> Ints:
+    return inner.numbers(inner.headed(_SCAN) or "").astype(np.int64)
+
+
 def _repeats(inner: Table) -> bool:
     """Whether lists hold their emitters several times over, at times of their own."""
     if "time_ms" not in inner or "emitter" not in inner:
         return False
-    return 2 * inner.cells.n_unique([inner.headed("0") or "", "emitter"]) <= len(inner)
+    return 2 * inner.cells.select("emitter", scan=_scan_of(inner)).n_unique() <= len(inner)
 
 
 def _scans_in(record: Row, inherited: Row, context: Context, depth: int) -> Iterator[_Scan]:
