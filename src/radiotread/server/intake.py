@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,19 @@ import numpy as np
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion, Series
-from radiotread.formats import from_records
+from radiotread.formats import cleaning, from_records
 from radiotread.formats.context import Context
 from radiotread.formats.recordings.assembly import series
 from radiotread.server import shapes
 from radiotread.store.labels import Label
 
 Entry = dict[str, Any]  # a scan as `from_records` takes it, or a device, a walk_id and rows of "motion"
+_PLAIN = {"readings", "time_ms", "device", "walk_id"}
 
 
 def scans_of(sent: Sequence[shapes.Scan], **common: str | None) -> Scans:
+    if len(sent) == 1 and sent[0].keys() <= _PLAIN and not any("ssid" in one for one in sent[0]["readings"]):
+        return _plain_scan(sent[0], common)
     entries = []
     for scan in sent:
         entry: Entry = common | {name: value for name, value in scan.items() if value is not None}
@@ -27,6 +31,19 @@ def scans_of(sent: Sequence[shapes.Scan], **common: str | None) -> Scans:
             entry.setdefault(reading.get("radio", "wifi"), {})[reading["emitter"]] = reading
         entries.append(entry)
     return cleaned(entries)
+
+
+def _plain_scan(scan: shapes.Scan, common: Mapping[str, str | None]) -> Scans:
+    """What live devices mostly send: one scan, with no label or network name to be read. This needs no table."""
+    readings = scan["readings"]
+    rss_dbm, age_ms = np.array(
+        [[one["rss_dbm"] for one in readings], [one.get("age_ms", 0) for one in readings]], float
+    )
+    bluetooth, rows = np.array([one.get("radio") == "bluetooth" for one in readings], bool), np.arange(len(readings))
+    heard = cleaning.Heard(0 * rows, rows, [one["emitter"] for one in readings], rss_dbm, age_ms, bluetooth)
+    device, walk_id = (scan.get("device") or common.get("device")), (scan.get("walk_id") or common.get("walk_id"))
+    about = {"scan_id": "", "time_ms": scan.get("time_ms") or np.nan, "device": device or "", "walk_id": walk_id or ""}
+    return cleaning.cleaned(heard, 1, Context(), **about)
 
 
 def cleaned(entries: Sequence[Entry]) -> Scans:
@@ -38,7 +55,9 @@ def cleaned(entries: Sequence[Entry]) -> Scans:
 
 
 def motion_of(rows: Mapping[str, Any]) -> Motion:
-    arrays = {name: np.array(own, float) for name, own in rows.items() if own}
+    arrays = {
+        name: np.fromiter(chain.from_iterable(own), float).reshape(len(own), -1) for name, own in rows.items() if own
+    }
     return Motion(**{name: series(array[:, 0], array[:, 1:], Context()) for name, array in arrays.items()})
 
 

@@ -1,7 +1,6 @@
 """Storing many requests' records in one transaction, which costs about as much as storing one's."""
 
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,36 +8,36 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from radiotread.core.errors import RadiotreadError
 from radiotread.store.records import Record
 
-LONGEST_WAIT_S = 0.1
-_WAIT_S_PER_DEVICE = 0.001
-
 Request = tuple[Sequence[Record], Future[list[Record]]]
 
 
 class Commits:
-    """Each commit first waits for company: the longer, the more devices are sending to its venue."""
-
     def __init__(self, add: Callable[[str, Sequence[Record]], list[Record]]) -> None:
         self._add, self._lock, self._writer = add, threading.Lock(), ThreadPoolExecutor(1)
         self._waiting = defaultdict[str, list[Request]](list)
+        self._due = False
 
-    def add(self, venue: str, records: Sequence[Record], others: int) -> Future[list[Record]]:
-        """Those that were new, once they are on disk. `others` is the number of devices that may join them."""
+    def add(self, venue: str, records: Sequence[Record]) -> Future[list[Record]]:
+        """Those that were new, once they are on disk. Call `start` before waiting for that."""
         stored = Future[list[Record]]()
         stored.set_running_or_notify_cancel()  # a client that hangs up cannot take it back
         with self._lock:
-            if not self._waiting:
-                self._writer.submit(self._commit_all, min(others * _WAIT_S_PER_DEVICE, LONGEST_WAIT_S))
             self._waiting[venue].append((records, stored))
         return stored
+
+    def start(self) -> None:
+        """A commit takes all that has been added by the time the one before it ends."""
+        with self._lock:
+            if self._waiting and not self._due:
+                self._writer.submit(self._commit_all)
+                self._due = True
 
     def close(self) -> None:
         self._writer.shutdown()
 
-    def _commit_all(self, wait_s: float) -> None:
-        time.sleep(wait_s)
+    def _commit_all(self) -> None:
         with self._lock:
-            waiting, self._waiting = self._waiting, defaultdict(list)
+            waiting, self._waiting, self._due = self._waiting, defaultdict(list), False
         for venue, requests in waiting.items():
             self._commit(venue, requests)
 

@@ -22,6 +22,7 @@ from radiotread.server import intake, limits, packing, shapes
 from radiotread.server.errors import Refusal
 from radiotread.server.live.commits import Commits
 from radiotread.server.live.devices import Device, Live
+from radiotread.server.live.pacing import Pacing
 from radiotread.server.live.receivers import Receivers, TagScan
 from radiotread.server.maps import Current, Maps
 from radiotread.store import devices, records, stays
@@ -49,22 +50,27 @@ class _Offer(NamedTuple):
 
 class Following:
     def __init__(self, engine: Engine, live: Live, maps: Maps, update_after: int) -> None:
-        self.receivers = Receivers(live.watchlist)
+        self.receivers, self.pacing = Receivers(live.watchlist), Pacing()
         self._engine, self._live, self._maps, self._gathering = engine, live, maps, threading.Lock()
         self._commits = Commits(lambda venue, new: records.add(engine, venue, new, update_after))
 
     def sense(self, venue: str, name: str, grant: Grant, sensed: Sensed) -> shapes.Tracked:
         """Store what a device has sent, and follow it."""
         offer = self._offered(self._live.own(venue, name, grant) or self._admit(venue, name, grant), grant.id, sensed)
+        self._commits.start()
         return self._followed(offer, offer.stored.result(), self._maps.get(venue))
 
     async def sense_little(self, venue: str, name: str, grant: Grant, sensed: Sensed) -> shapes.Tracked:
         """The same, for what takes less time than handing it to a thread and back would add."""
         device = self._live.own(venue, name, grant) or await run_in_threadpool(self._admit, venue, name, grant)
         offer = self._offered(device, grant.id, sensed)
+        await asyncio.sleep(0)  # for the other requests that are ready to catch up
+        self._commits.start()
         added, current = await asyncio.wrap_future(offer.stored), self._maps.loaded(venue)
         if current and current.radio_map is device.radio_map and not device.lock.locked():
-            return self._followed(offer, added, current)
+            tracked = self._followed(offer, added, current)
+            await asyncio.sleep(0)
+            return tracked
         return await run_in_threadpool(lambda: self._followed(offer, added, self._maps.get(venue)))
 
     def hear(self, venue: str, sent: Iterable[tuple[str, Sequence[str], float, float | None]]) -> dict[str, int]:
@@ -88,6 +94,7 @@ class Following:
             for scan in self.receivers.take():
                 scans.setdefault((scan.venue, scan.tag), []).append(scan)
             offers = [offer for own in scans.values() if (offer := self._tag_offered(own))]
+            self._commits.start()
             for offer in offers:  # also if they could not be stored, since nobody would send them again
                 added = [] if offer.stored.exception() else offer.stored.result()
                 self._followed(offer, added, self._maps.get(offer.device.venue))
@@ -126,7 +133,7 @@ class Following:
         offered += packing.motion_records(sensed.motion, sender, device.name, walk_id)
         if (untimed := np.isnan(scans.time_ms)).any():
             sensed = sensed._replace(scans=replace(scans, time_ms=np.where(untimed, stamp_ms, scans.time_ms)))
-        stored = self._commits.add(device.venue, offered, self._live.count(device.venue) - 1)
+        stored = self._commits.add(device.venue, offered)
         return _Offer(device, sensed, offered, stored)
 
     def _tag_offered(self, scans: Sequence[TagScan]) -> _Offer | None:

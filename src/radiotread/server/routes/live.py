@@ -15,7 +15,7 @@ from radiotread.formats import scanner_scan
 from radiotread.server import intake, limits, shapes
 from radiotread.server.live.following import Sensed
 from radiotread.server.routes.access import TAKES_A_FILE, VENUE_PATH, File, Member, Visit, service_of
-from radiotread.server.routes.parsing import ParsedInOnePass
+from radiotread.server.routes.parsing import Paced
 
 router = APIRouter(prefix=VENUE_PATH, tags=["live"])
 _LITTLE_BYTES, _LITTLE_SCANS = 100_000, 5  # some seconds' worth
@@ -38,9 +38,7 @@ async def track(request: Request, visit: Member, body: shapes.Sensing) -> Respon
     return Response(to_json(tracked), media_type="application/json")
 
 
-router.add_api_route(
-    "/track", track, methods=["POST"], response_model=shapes.Tracked, route_class_override=ParsedInOnePass
-)
+router.add_api_route("/track", track, methods=["POST"], response_model=shapes.Tracked, route_class_override=Paced)
 
 
 @router.post("/scanner", openapi_extra=TAKES_A_FILE)

@@ -10,7 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 
 from radiotread.server import shapes
-from radiotread.server.routes.access import known_parameters, visit_to
+from radiotread.server.routes.access import Visit, known_parameters, visit_to
 
 _VENUE = TypeAdapter(shapes.Venue)
 
@@ -28,6 +28,7 @@ class ParsedInOnePass(APIRoute):
             known_parameters(request)
             try:
                 visit = visit_to(request, _VENUE.validate_python(request.path_params["venue"]))
+                await self.before_parsing(request, visit)
                 body = shape.validate_json(await request.body())
             except ValidationError as error:
                 raise RequestValidationError(error.errors()) from None
@@ -35,3 +36,11 @@ class ParsedInOnePass(APIRoute):
             return response
 
         return handle
+
+    async def before_parsing(self, request: Request, visit: Visit) -> None:
+        pass
+
+
+class Paced(ParsedInOnePass):
+    async def before_parsing(self, request: Request, visit: Visit) -> None:
+        await visit.service.following.pacing.wait(request.client, visit.service.live.count(visit.venue))
