@@ -51,8 +51,8 @@ class Server:
 
 
 @contextmanager
-def serving(data: Path, map_path: Path) -> Iterator[Server]:
-    words = [*RADIOTREAD, "serve", "--port", "0", "--update-after", "0", "--data", data, "--map", map_path]
+def serving(data: Path, map_path: Path, *more: str) -> Iterator[Server]:
+    words = [*RADIOTREAD, "serve", "--port", "0", "--update-after", "0", "--data", data, "--map", map_path, *more]
     environment = os.environ | {"RADIOTREAD_TOKEN": TOKEN, "RADIOTREAD_DATABASE": ""}
     with subprocess.Popen(words, env=environment, stderr=subprocess.PIPE, text=True) as process:
         try:

@@ -7,11 +7,23 @@ from radiotread import simulation
 from radiotread.server import intake
 from radiotread.server.encoding import STEPS, decoded, encoded
 
-SCAN = {"time_ms": 1798890904200.5, "device": "Zoë\n", "wifi": {"a": -58.25, "b": {"rss_dbm": -70.0, "age_ms": 4.0}}}
+AGED = {"rss_dbm": -70.0, "age_ms": 4.5}
 
 
-def test_a_scan_comes_back_exactly_and_so_does_plain_json():
-    assert decoded(encoded(SCAN)) == decoded(json.dumps(SCAN).encode()) == SCAN
+@pytest.mark.parametrize(
+    "scan",
+    [
+        {},
+        {"wifi": {}},
+        {"wifi": {"zoë\n": -58.25, "0a:00:00:00:00:01": AGED}, "bluetooth": {"0a:00:00:00:00:02": -60.0}},
+        {"wifi": {"0a:0a:0a:0a:0a:0a": AGED, "ff:00:00:00:00:01": -1.0}, "bluetooth": {"0a:00:00:00:00:02": -60.0}},
+    ],
+)
+def test_a_scan_comes_back_exactly(scan):
+    assert json.dumps(decoded(encoded(scan))) == json.dumps(scan)
+
+
+def test_the_plain_json_of_the_first_release_is_read():
     motion = {"device": "d", "motion": {"pressure": [[5.5, 1013.12345]]}}
     assert decoded(json.dumps(motion).encode()) == motion
 
@@ -23,8 +35,7 @@ def test_motion_comes_back_to_half_a_step_whatever_its_size():
         motion = {name: rng.uniform(-scale, scale, size) for name, size in sizes.items()}
         for rows in motion.values():
             rows[:, 0] = 4.2e12 - rng.integers(1e6, size=len(rows))
-        back = decoded(encoded({"device": "d", "motion": motion}))
-        assert back["device"] == "d"
+        back = decoded(encoded({"motion": motion}))
         for name, rows in motion.items():
             assert np.array(back["motion"][name]) == pytest.approx(rows, rel=1e-15, abs=0.5001 / STEPS[name])
 

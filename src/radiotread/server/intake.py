@@ -21,8 +21,10 @@ _PLAIN = {"readings", "time_ms", "device", "walk_id"}
 
 
 def scans_of(sent: Sequence[shapes.Scan], **common: str | None) -> Scans:
-    if len(sent) == 1 and sent[0].keys() <= _PLAIN and not any("ssid" in one for one in sent[0]["readings"]):
-        return _plain_scan(sent[0], common)
+    if len(sent) == 1 and sent[0].keys() <= _PLAIN:
+        readings = sent[0]["readings"]
+        if len({one["emitter"] for one in readings if "ssid" not in one}) == len(readings):
+            return _plain_scan(sent[0], common)
     entries = []
     for scan in sent:
         entry: Entry = common | {name: value for name, value in scan.items() if value is not None}
@@ -34,16 +36,18 @@ def scans_of(sent: Sequence[shapes.Scan], **common: str | None) -> Scans:
 
 
 def _plain_scan(scan: shapes.Scan, common: Mapping[str, str | None]) -> Scans:
-    """What live devices mostly send: one scan, with no label or network name to be read. This needs no table."""
+    """What live devices mostly send: one scan, with no label, network name or repeat. This needs no table."""
     readings = scan["readings"]
-    rss_dbm, age_ms = np.array(
-        [[one["rss_dbm"] for one in readings], [one.get("age_ms", 0) for one in readings]], float
+    heard = cleaning.Heard(
+        np.arange(len(readings)),
+        [one["emitter"] for one in readings],
+        np.array([one["rss_dbm"] for one in readings], float),
+        np.array([one.get("age_ms", 0) for one in readings], float),
+        np.array([one.get("radio") == "bluetooth" for one in readings], bool),
     )
-    bluetooth, rows = np.array([one.get("radio") == "bluetooth" for one in readings], bool), np.arange(len(readings))
-    heard = cleaning.Heard(0 * rows, rows, [one["emitter"] for one in readings], rss_dbm, age_ms, bluetooth)
-    device, walk_id = (scan.get("device") or common.get("device")), (scan.get("walk_id") or common.get("walk_id"))
-    about = {"scan_id": "", "time_ms": scan.get("time_ms") or np.nan, "device": device or "", "walk_id": walk_id or ""}
-    return cleaning.cleaned(heard, 1, Context(), **about)
+    about: Entry = {name: scan.get(name) or common.get(name) or "" for name in ("scan_id", "device", "walk_id")}
+    time_ms = scan.get("time_ms") or np.nan
+    return cleaning.cleaned(heard, np.zeros(len(readings), int), 1, Context(), time_ms=time_ms, **about)
 
 
 def cleaned(entries: Sequence[Entry]) -> Scans:

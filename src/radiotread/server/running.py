@@ -71,7 +71,7 @@ def run(
         # With other work on the cores, BLAS threads wait for each other far longer than a scan takes.
         with threadpool_limits(1), service.running():
             gc.freeze()
-            gc.set_threshold(2000)  # the command line's setting suits short runs, and would let garbage pile up
+            gc.set_threshold(20_000)  # the command line's setting suits short runs, and would let garbage pile up
             # No log of requests, since a path may hold a token.
             quiet = uvicorn.Config(
                 app, access_log=False, log_level="warning", timeout_graceful_shutdown=5, ws_max_size=4096

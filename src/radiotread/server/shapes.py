@@ -29,7 +29,8 @@ Metres = Annotated[float, Field(ge=-4e7, le=4e7)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 Level = Annotated[int, Field(ge=-999, le=999)]
-TimeMs = Annotated[float, Field(ge=0, le=4.2e12), AfterValidator(_not_seconds)]
+_Time = Annotated[float, Field(ge=0, le=4.2e12)]
+TimeMs = Annotated[_Time, AfterValidator(_not_seconds)]
 Sensed = Annotated[float, Field(ge=-1e5, le=1e5)]
 
 
@@ -67,12 +68,19 @@ class Scan(Label):
 class Sensors(Strict, total=False):
     """Each row is a time in ms and the values, in Android's axes and units."""
 
-    acceleration: list[tuple[TimeMs, Sensed, Sensed, Sensed]]
-    gyroscope: list[tuple[TimeMs, Sensed, Sensed, Sensed]]
-    magnetic: list[tuple[TimeMs, Sensed, Sensed, Sensed]]
-    orientation: list[tuple[TimeMs, Sensed, Sensed, Sensed, Sensed]]
-    pressure: list[tuple[TimeMs, Sensed]]
-    velocity: list[tuple[TimeMs, Annotated[float, Field(ge=0, le=50)], Sensed]]
+    acceleration: list[tuple[_Time, Sensed, Sensed, Sensed]]
+    gyroscope: list[tuple[_Time, Sensed, Sensed, Sensed]]
+    magnetic: list[tuple[_Time, Sensed, Sensed, Sensed]]
+    orientation: list[tuple[_Time, Sensed, Sensed, Sensed, Sensed]]
+    pressure: list[tuple[_Time, Sensed]]
+    velocity: list[tuple[_Time, Annotated[float, Field(ge=0, le=50)], Sensed]]
+
+
+def _in_milliseconds(sensors: dict[str, list[tuple[float, ...]]]) -> object:
+    """A call for each row would take as long as parsing it."""
+    for rows in filter(None, sensors.values()):
+        _not_seconds(min(rows)[0])
+    return sensors
 
 
 Scans = Annotated[list[Scan], Field(max_length=limits.SCANS)]
@@ -90,7 +98,7 @@ class Sensing(Strict):
     device: Device
     walk_id: NotRequired[Name | None]
     scans: NotRequired[Scans]
-    motion: NotRequired[Sensors]
+    motion: NotRequired[Annotated[Sensors, AfterValidator(_in_milliseconds)]]
 
 
 class Labelling(Label):

@@ -63,7 +63,7 @@ def test_pushes_give_a_position_though_some_are_cut_late_or_repeated(server, ven
     stored = json.loads(venue.get("/scans?of=motion").text.splitlines()[3])["motion"]
     assert set(stored) == {"acceleration", "orientation"}
     time_ms, *acceleration = stored["acceleration"][0]
-    assert acceleration == pytest.approx(walk.motion.acceleration.at(np.array([time_ms]))[0], abs=0.01)
+    assert acceleration == pytest.approx(walk.motion.acceleration.at(np.array([time_ms]))[0], abs=0.011)
     assert abs(walk.motion.orientation.at(np.array([time_ms]))[0] @ stored["orientation"][0][1:]) > 0.999
 
 

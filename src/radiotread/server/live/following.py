@@ -22,7 +22,7 @@ from radiotread.server import intake, limits, packing, shapes
 from radiotread.server.errors import Refusal
 from radiotread.server.live.commits import Commits
 from radiotread.server.live.devices import Device, Live
-from radiotread.server.live.pacing import Pacing
+from radiotread.server.live.pacing import Pacing, in_step
 from radiotread.server.live.receivers import Receivers, TagScan
 from radiotread.server.maps import Current, Maps
 from radiotread.store import devices, records, stays
@@ -63,14 +63,12 @@ class Following:
     async def sense_little(self, venue: str, name: str, grant: Grant, sensed: Sensed) -> shapes.Tracked:
         """The same, for what takes less time than handing it to a thread and back would add."""
         device = self._live.own(venue, name, grant) or await run_in_threadpool(self._admit, venue, name, grant)
-        offer = self._offered(device, grant.id, sensed)
-        await asyncio.sleep(0)  # for the other requests that are ready to catch up
-        self._commits.start()
+        offer = await in_step(lambda: self._offered(device, grant.id, sensed))
+        await in_step(self._commits.start)
         added, current = await asyncio.wrap_future(offer.stored), self._maps.loaded(venue)
         if current and current.radio_map is device.radio_map and not device.lock.locked():
             tracked = self._followed(offer, added, current)
-            await asyncio.sleep(0)
-            return tracked
+            return await in_step(lambda: tracked)
         return await run_in_threadpool(lambda: self._followed(offer, added, self._maps.get(venue)))
 
     def hear(self, venue: str, sent: Iterable[tuple[str, Sequence[str], float, float | None]]) -> dict[str, int]:

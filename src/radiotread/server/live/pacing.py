@@ -5,11 +5,20 @@ Alone, each finds the processor's caches cold and needs a commit of its own, whi
 
 import asyncio
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from typing import TypeVar
 
-BEAT_S, LEAST_DEVICES = 0.1, 20
+BEAT_S, LEAST_DEVICES = 0.25, 20
 _IDLE_S = 0.5
 _MOST_CONNECTIONS = 50_000
+
+Result = TypeVar("Result")
+
+
+async def in_step(step: Callable[[], Result]) -> Result:
+    """After the other requests that are ready have taken the step before."""
+    await asyncio.sleep(0)
+    return step()
 
 
 class Pacing:

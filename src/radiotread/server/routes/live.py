@@ -14,6 +14,7 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.formats import scanner_scan
 from radiotread.server import intake, limits, shapes
 from radiotread.server.live.following import Sensed
+from radiotread.server.live.pacing import in_step
 from radiotread.server.routes.access import TAKES_A_FILE, VENUE_PATH, File, Member, Visit, service_of
 from radiotread.server.routes.parsing import Paced
 
@@ -32,7 +33,7 @@ async def track(request: Request, visit: Member, body: shapes.Sensing) -> Respon
 
     following = visit.service.following
     if len(await request.body()) <= _LITTLE_BYTES and len(sent) <= _LITTLE_SCANS:
-        tracked = await following.sense_little(venue, name, visit.grant, sensed())
+        tracked = await following.sense_little(venue, name, visit.grant, await in_step(sensed))
     else:
         tracked = await run_in_threadpool(lambda: following.sense(venue, name, visit.grant, sensed()))
     return Response(to_json(tracked), media_type="application/json")
