@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from copy import deepcopy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from timing.measuring import duration
 from timing.server import VENUES, request, serving
 
 SENSORS = ("acceleration", "gyroscope", "magnetic", "orientation")
-_SECONDS, _WARM_S, _WALKS = 30, 3, 10
+_SECONDS, _WARM_S, _WALKS = 15, 3, 10
 _MOST_MB, _MOST_WAIT_S = 6, 1
 
 Second = tuple[Scans, Motion]
@@ -43,7 +44,7 @@ def run(inputs: Inputs) -> None:
         seconds = _WARM_S + inputs.scaled(_SECONDS, 2)
         walks = [_seconds(building, seconds, seed) for seed in range(_WALKS)]
         readings = np.mean([len(scan.emitters) for walk in walks for scan, _ in walk])
-        for count in (1, 20, limits.LIVE_DEVICES):
+        for count in (20, limits.LIVE_DEVICES):
             devices = [walks[number % _WALKS] for number in range(count)]
             figures, what = _served(map_path, devices, inputs), f"{name}, {readings:.0f} readings, {count} at once"
             more = f", which is {1 / figures.cpu_s:,.0f} devices on a core"
@@ -63,8 +64,8 @@ def _fed_s(radio_map: RadioMap, devices: Sequence[Sequence[Second]]) -> float:
     trackers, spent_s = [Tracker(radio_map) for _ in devices], []
     with threadpool_limits(1):
         for seconds in zip(*devices, strict=True):
-            start = time.process_time()
-            for tracker, second in zip(trackers, seconds, strict=True):
+            own, start = list(map(deepcopy, seconds)), time.process_time()  # devices share walks, but not memory
+            for tracker, second in zip(trackers, own, strict=True):
                 tracker.feed(*second)
             spent_s.append((time.process_time() - start) / len(devices))
     return float(np.mean(spent_s[_WARM_S:]))

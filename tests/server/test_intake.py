@@ -1,6 +1,7 @@
 import numpy as np
 
 from radiotread.server import intake, packing
+from radiotread.server.encoding import decoded
 
 
 def test_a_lone_scan_is_stored_as_it_would_be_among_others():
@@ -16,4 +17,5 @@ def test_a_lone_scan_is_stored_as_it_would_be_among_others():
         ]
         scan = {"readings": readings, "time_ms": 1.8e12 + rng.random(), "walk_id": rng.choice([None, "w"])}
         alone, among = (intake.scans_of(sent, device="d") for sent in ([scan], [scan, scan | {"readings": []}]))
-        assert packing.scan_records(alone, "admin") == packing.scan_records(among, "admin")[:1]
+        first, second = (packing.scan_records(scans, "admin")[0] for scans in (alone, among))
+        assert first._replace(content=decoded(first.content)) == second._replace(content=decoded(second.content))

@@ -3,7 +3,7 @@
 import logging
 import re
 
-from fastapi import FastAPI, Request
+from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from sqlalchemy.exc import SQLAlchemyError
@@ -15,6 +15,7 @@ from radiotread.core.errors import RadiotreadError
 from radiotread.store.database import Conflict, Forbidden, Missing, cause
 
 Refusal = HTTPException
+EXPECTED = Refusal, RequestValidationError, RadiotreadError, SQLAlchemyError, OSError
 SENSOR_LOGGER = "sensor_logger"  # set in the scope of a request that proves to be the app's, at another path
 _FIND3 = re.compile(r"/data|/passive|/api/v1/.*", re.DOTALL)
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
@@ -45,12 +46,8 @@ def reply(scope: Scope, status: int, message: str) -> Response:
     return JSONResponse({"detail": message}, status, headers)
 
 
-def handle_errors(app: FastAPI) -> None:
-    async def handle(request: Request, error: Exception) -> Response:
-        return reply(request.scope, *_explained(error))
-
-    for kind in (Refusal, RequestValidationError, RadiotreadError, SQLAlchemyError, OSError):
-        app.add_exception_handler(kind, handle)
+async def reply_to(request: Request, error: Exception) -> Response:
+    return reply(request.scope, *_explained(error))
 
 
 def _explained(error: Exception) -> tuple[int, str]:

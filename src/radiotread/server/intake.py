@@ -67,6 +67,8 @@ def motion_of(rows: Mapping[str, Any]) -> Motion:
 
 def between(motion: Motion, from_ms: float, to_ms: float) -> Motion:
     def cut(rows: Series | None) -> Series | None:
+        if rows and from_ms <= rows.time_ms[0] and rows.time_ms[-1] < to_ms:
+            return rows
         return (rows and rows[slice(*rows.time_ms.searchsorted([from_ms, to_ms]))]) or None
 
     return Motion(*map(cut, vars(motion).values()))

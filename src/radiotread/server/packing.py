@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,7 +15,7 @@ from radiotread.core.scans import Scans
 from radiotread.core.tables import position_columns
 from radiotread.core.walk import Motion, Walk
 from radiotread.server import encoding, shapes
-from radiotread.server.intake import Entry, between, sensed
+from radiotread.server.intake import Entry, sensed
 from radiotread.store.database import now_ms
 from radiotread.store.labels import Label
 from radiotread.store.records import Record
@@ -54,15 +54,9 @@ def scan_records(
 def motion_records(motion: Motion, contributor: str, device: str, walk_id: str, kind: str = "") -> list[Record]:
     """With a `kind` of label, they are kept as long as the labels of their walk."""
     made, device, walk_id = [], _text(device), _text(walk_id)
-    for number in np.unique(np.concatenate([[], *(rows.time_ms // _PIECE_MS for rows in sensed(motion).values())])):
-        piece = sensed(between(motion, number * _PIECE_MS, (number + 1) * _PIECE_MS))
-        content = encoding.encoded(
-            {"motion": {n: np.column_stack([own.time_ms, own.values]) for n, own in piece.items()}}
-        )
-        span = (
-            min(float(own.time_ms[0]) for own in piece.values()),
-            max(float(own.time_ms[-1]) for own in piece.values()),
-        )
+    for piece in _pieces(motion):
+        content = encoding.encoded({"motion": piece})
+        span = min(float(rows[0, 0]) for rows in piece.values()), max(float(rows[-1, 0]) for rows in piece.values())
         digest = hashlib.sha256(device.encode(errors="replace") + b"\0" + content).digest()[:16]
         made.append(Record(digest, False, Label(kind), device, walk_id, *span, content, contributor))
     return made
@@ -98,6 +92,18 @@ def entry_of(row: Row[Any]) -> Entry:
 
 def emitters_in(content: bytes) -> set[str]:
     return {emitter for heard in encoding.decoded(content).values() for emitter in heard}
+
+
+def _pieces(motion: Motion) -> list[dict[str, Floats]]:
+    """Each sensor's rows in each minute that has any."""
+    pieces = defaultdict[float, dict[str, Floats]](dict)
+    for name, own in sensed(motion).items():
+        rows, start = np.concatenate([own.time_ms[:, None], own.values], 1), 0
+        while start < len(rows):
+            number = float(own.time_ms[start]) // _PIECE_MS
+            end = max(int(own.time_ms.searchsorted((number + 1) * _PIECE_MS)), start + 1)
+            pieces[number][name], start = rows[start:end], end
+    return [pieces[number] for number in sorted(pieces)]
 
 
 def _entries(scans: Scans) -> list[Entry]:

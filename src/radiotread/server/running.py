@@ -12,10 +12,10 @@ from fastapi import FastAPI
 from threadpoolctl import threadpool_limits
 
 from radiotread.core.errors import RadiotreadError
-from radiotread.server import errands, routes, shapes
-from radiotread.server.errors import handle_errors
+from radiotread.server import errands, errors, routes, shapes
 from radiotread.server.guard import Guard
 from radiotread.server.routes.access import KNOWN_PARAMETERS
+from radiotread.server.routes.parsing import Shortcut
 from radiotread.server.service import Service, Settings
 from radiotread.store import tokens
 
@@ -35,7 +35,9 @@ def application(service: Service) -> FastAPI:
     app.state.service = service
     for router in routes.ROUTERS:
         app.include_router(router)
-    handle_errors(app)
+    for kind in errors.EXPECTED:
+        app.add_exception_handler(kind, errors.reply_to)
+    app.add_middleware(Shortcut, routers=routes.ROUTERS)
     app.add_middleware(Guard, keys=service.keys, admin_token=service.settings.admin_token)
     document = app.openapi()
     document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}

@@ -1,6 +1,6 @@
 """Making requests that trickle in take each step together.
 
-Alone, each finds the processor's caches cold and needs a commit of its own, which trebles its cost.
+Alone, each finds the processor's caches cold and needs a commit of its own, which doubles its cost.
 """
 
 import asyncio

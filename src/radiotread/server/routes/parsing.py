@@ -1,15 +1,16 @@
 """The busy routes parse their own requests."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import get_type_hints
 
-from fastapi import Request
+from fastapi import APIRouter, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from radiotread.server import shapes
+from radiotread.server import errors, shapes
 from radiotread.server.routes.access import Visit, known_parameters, visit_to
 
 _VENUE = TypeAdapter(shapes.Venue)
@@ -44,3 +45,22 @@ class ParsedInOnePass(APIRoute):
 class Paced(ParsedInOnePass):
     async def before_parsing(self, request: Request, visit: Visit) -> None:
         await visit.service.following.pacing.wait(request.client, visit.service.live.count(visit.venue))
+
+
+class Shortcut:
+    """Hands these routes their requests. FastAPI's own way there takes as long as parsing one."""
+
+    def __init__(self, app: ASGIApp, routers: Iterable[APIRouter]) -> None:
+        routes = (route for router in routers for route in router.routes if isinstance(route, ParsedInOnePass))
+        self._app, self._handlers = app, [(route.path_regex, route.get_route_handler()) for route in routes]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        for pattern, handle in self._handlers if scope.get("method") == "POST" and not scope["query_string"] else ():
+            if found := pattern.fullmatch(scope["path"]):
+                request = Request({**scope, "path_params": found.groupdict()}, receive)
+                try:
+                    response = await handle(request)
+                except errors.EXPECTED as error:
+                    response = await errors.reply_to(request, error)
+                return await response(scope, receive, send)
+        return await self._app(scope, receive, send)
