@@ -13,7 +13,7 @@ from radiotread.core.fixes import Fix
 from radiotread.core.receivers import tag_id
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Motion
-from radiotread.radio_map import ROOMS_ONLY, RadioMap
+from radiotread.radio_map import RadioMap
 from radiotread.server import intake, limits, shapes
 from radiotread.server.errors import Refusal
 from radiotread.server.live.clock import Clock, Order
@@ -98,8 +98,7 @@ class Device:
 
     def start(self, radio_map: RadioMap | None) -> None:
         """A new track. Hold the lock."""
-        method = "default" if radio_map and radio_map.method in ("default", ROOMS_ONLY) else "kalman"
-        self.radio_map, self._tracker = radio_map, Tracker(radio_map, method=method) if radio_map else None
+        self.radio_map, self._tracker = radio_map, Tracker(radio_map) if radio_map else None
         self.fix, self._on_map_ms = Fix(reason="no usable scan") if radio_map else _NO_MAP, np.inf
 
     def shown(self) -> shapes.LiveDevice:
