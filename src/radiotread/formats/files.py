@@ -57,16 +57,12 @@ def contents(path: Path) -> bytes:
 
 
 def plain_head(path: Path, context: Context) -> bytes | None:
-    """The first lines of a large file that begins in UTF-8, and so may be parsed where it lies. None for any other."""
+    """The first lines of a large text file, which may be parsed where it lies if it is UTF-8. None for any other."""
     if context.options.get("encoding") or not _HEAD_BYTES < path.stat().st_size <= limits.FILE_BYTES:
         return None
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8).rpartition(b"\n")[0]
-    return (
-        head
-        if b"\0" not in head and head.count(b"\n") > 100 and head.decode(errors="ignore").encode() == head
-        else None
-    )
+    return head if b"\0" not in head and head.count(b"\n") > 100 else None
 
 
 def unzipped(data: bytes, wanted: Callable[[PurePosixPath], object]) -> dict[str, bytes]:
@@ -96,7 +92,7 @@ def utf8(data: bytes, context: Context) -> bytes:
             raise RadiotreadError(f"it is not text in {encoding!r}: set encoding to utf-8, cp1251, gbk or the like")
         context.note("encoding", match.encoding)
         context.choose("their encoding, which the encoding option names", match.encoding)
-        data = str(match).encode()
+        data = data.removeprefix(codecs.BOM_UTF8) if match.encoding == "utf_8" else str(match).encode()
     if b"\0" in data[:1024]:
         raise Unrecognised(
             "it is not text, nor a Parquet, xlsx, zip or gzip file: if it is UTF-16, set encoding to utf-16-le"

@@ -55,8 +55,8 @@ def recognised(path: Path, context: Context, motion: bool) -> Scans | Recording:
     if (head := files.plain_head(path, context)) and _reader(head, path, context) is None:
         notes = len(context.notes)
         try:
-            table = delimited(head, context, whole=path)
-        except pl.exceptions.ComputeError:  # further on it is not UTF-8
+            table = delimited(head.decode().encode(), context, whole=path)
+        except (UnicodeDecodeError, pl.exceptions.ComputeError):  # it is not UTF-8
             del context.notes[notes:]
         else:
             return table_scans(table)
