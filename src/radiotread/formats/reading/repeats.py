@@ -16,8 +16,8 @@ def overlapping(files: Iterable[Iterable[Scans]]) -> Bools:
     """Only files whose times overlap, or that both lack some, can share a scan. Most recordings need no closer look."""
     times = (np.concatenate([np.nan_to_num(scans.time_ms, nan=-1) for scans in batches]) for batches in files)
     first, last = np.array([(own.min(initial=np.inf), own.max(initial=-np.inf)) for own in times]).T
-    others: Bools = np.sort(first).searchsorted(last, "right") - np.sort(last[first <= last]).searchsorted(first) > 1
-    return others
+    begun, ended = np.sort(first).searchsorted(last, "right"), np.sort(last[first <= last]).searchsorted(first)
+    return np.asarray(begun - ended > 1)
 
 
 def fingerprints(batches: Iterable[Scans]) -> pl.DataFrame:
