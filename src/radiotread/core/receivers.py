@@ -87,6 +87,7 @@ class Gatherer(Generic[Receiver]):
             <= _hold_ms(report.interval_ms if report.interval_ms < math.inf else self._interval_ms)
         }
         self._new = {}
+        self._reports = {name: one for name, one in self._reports.items() if time_ms - one.time_ms <= MOST_HOLD_MS}
         return time_ms, heard
 
 

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,9 +11,7 @@ from websockets.sync.client import connect
 import radiotread
 from radiotread import simulation
 from radiotread.server.live import history
-from radiotread.store import stays
-from radiotread.store.database import connect as open_database
-from radiotread.store.database import migrate, now_ms
+from radiotread.store.database import now_ms
 
 WEST, EAST = [[-1, -1], [8, -1], [8, 11], [-1, 11]], [[8, -1], [17, -1], [17, 11], [8, 11]]
 
@@ -109,19 +108,33 @@ def test_a_past_track_is_the_librarys_smoothed_one(home, flat, sent):
     assert (times_ms[0], times_ms[-1]) == (span["from_ms"], span["to_ms"])
 
 
-def test_history_outlasts_a_restart_and_then_expires(start, tmp_path, flat, sent, until):
-    server = start("--data", tmp_path).ready()
-    home = server.venue("default")
-    home.ok("POST", "/versions", content=flat.file)
-    stand(home, flat, sent, "ann", [3, 2], now_ms(), 10)
-    server.process.terminate()
-    server.process.wait(20)
-    migrate(engine := open_database(f"sqlite:///{tmp_path}/radiotread.sqlite"))
-    [(*_, from_ms, to_ms, ongoing)] = stays.found(engine, "default", 0, 4e12, 0).rows()
-    assert (to_ms - from_ms, ongoing) == (9000, False)
-    engine.dispose()
-    home = start("--data", tmp_path, "--keep-days", 0).ready().venue("default")
-    until(lambda: not home.ok("GET", "/history/events")["events"])
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_a_home_from_receivers_places_outlasts_a_restart_and_its_history_expires(
+    inline, request, flat, reports, database
+):
+    server = inline(request.getfixturevalue("postgres").new_database()) if database == "postgres" else inline()
+    home = server.venue()
+    for receiver, (x_m, y_m, _) in zip(flat.building.emitters, flat.building.places.tolist(), strict=True):
+        home.ok("PUT", f"/receivers/{receiver}", json={"x_m": x_m, "y_m": y_m})
+    home.ok("PUT", "/zones/West", json={"polygon": WEST})
+    home.ok("PUT", "/tags/keys")
+    server.work()
+    scans = replace(simulation.scans_at(flat.building, [[3, 2]] * 20), time_ms=1.8e12 + 1000 * np.arange(20))
+    messages = [{"receiver": name, "tag": "keys", "rss_dbm": dbm, "time_ms": ms} for ms, name, dbm in reports(scans)]
+    home.ok("POST", "/heard", json={"messages": messages})
+    server.service.following.close()
+    server.restart()
+    server.service.live.watchlist.refresh(server.engine)
+    assert [tag["id"] for tag in home.ok("GET", "/tags")["tags"]] == ["keys"]
+    events = home.ok("GET", "/history/events")["events"]
+    assert [(event["event"], event["zone"]) for event in events] == [("enter", "West"), ("leave", "West")]
+    assert len(home.ok("GET", "/history/track?device=keys")["track"]) == 18
+
+    server.service.settings = replace(server.service.settings, keep_days=0)
+    for chore, every_s in server.service.chores:
+        if every_s == 60:
+            chore()
+    assert home.ok("GET", "/history/events")["events"] == home.ok("GET", "/history/track?device=keys")["track"] == []
 
 
 def test_a_zone_that_is_no_polygon_is_refused(home):

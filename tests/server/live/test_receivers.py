@@ -103,6 +103,17 @@ def test_a_tag_is_followed_but_not_learnt_from_while_a_receiver_is_offline(engin
     assert states == {("waiting", None): pytest.approx(18, abs=1), ("rejected", following.OFFLINE): 10}
 
 
+def test_tags_are_still_heard_when_the_servers_clock_is_set_back(monkeypatch):
+    live, watched, scans = Live(), Watched(), []
+    watched.tags, live.watchlist._venues = {"keys": Tag("keys", None)}, {"v": watched}
+    heard = receivers.Receivers(live.watchlist)
+    for second in [*range(3600, 3610), *range(10)]:
+        monkeypatch.setattr(receivers, "now_ms", lambda second=second: 1000 * second)
+        heard.hear("v", [(Message("hall", ("keys",), -60), None)])
+        scans += heard.take()
+    assert len(scans) >= 16
+
+
 def test_the_memory_of_strangers_and_receivers_is_bounded():
     heard = receivers.Receivers(Live().watchlist)
     heard.hear("v", [(Message(str(number), (str(number),), -60), None) for number in range(limits.HEARD + 50)])

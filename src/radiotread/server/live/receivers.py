@@ -6,7 +6,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
-from radiotread.core.receivers import LEAST_HOLD_MS, MOST_HOLD_MS, Gatherer, tag_id
+from radiotread.core.receivers import LEAST_HOLD_MS, MOST_HOLD_MS, WINDOW_MS, Gatherer, tag_id
 from radiotread.formats.messages import Message
 from radiotread.server import limits
 from radiotread.server.live.watchlist import Watchlist
@@ -66,7 +66,7 @@ class Receivers:
         self._ready: list[tuple[str, str, float, dict[str, float]]] = []
 
     def hear(self, venue: str, messages: Iterable[tuple[Message, float | None]]) -> Counter[str]:
-        """Take messages, each with its time unless that is now. The count of those that were late is all it tells."""
+        """Take messages, each with its time unless that is now. The result counts those left out."""
         adopted, left_out, arrival_ms = self._watchlist[venue].tags, Counter[str](), now_ms()
         with self._lock:
             site = self._sites.setdefault(venue, _Site())
@@ -128,7 +128,9 @@ class Receivers:
         tags = self._sites[venue].tags
         if (tag := tags.get(name)) is None:
             tag = tags[name] = _Gathering(0 if time_ms is None else time_ms - arrival_ms)
-        time_ms = arrival_ms + tag.ahead_ms if time_ms is None else time_ms
+        if time_ms is None:
+            tag.ahead_ms = max(tag.ahead_ms, tag.latest_ms - arrival_ms - WINDOW_MS)  # if this clock was set back
+            time_ms = arrival_ms + tag.ahead_ms
         if time_ms < tag.latest_ms - LEAST_HOLD_MS:
             return False
         tag.ahead_ms = max(tag.ahead_ms, time_ms - arrival_ms)
