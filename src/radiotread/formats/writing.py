@@ -7,14 +7,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
-import numpy as np
 import polars as pl
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.files import replacing
 from radiotread.core.scans import Scans
-from radiotread.core.tables import position_columns
-from radiotread.core.tables import table as table_of
 from radiotread.formats.files import PathName
 
 _FORMULA = r"^([\t\r]|\s*[=+\-@])"
@@ -47,18 +44,7 @@ def check_format(path: PathName, *, georeferenced: bool) -> None:
         )
 
 
-def long_table(scans: Scans) -> pl.DataFrame:
-    """A row for each reading, without the columns that would be empty."""
-    readings = scans.readings
-    about = {name: getattr(scans, name) for name in ("scan_id", "time_ms", "device", "walk_id", "room", "building")}
-    each_scan = table_of(about | position_columns(scans.xy, scans.floor, scans.frame))
-    heard = {"emitter": scans.emitters[readings.emitter], "rss_dbm": readings.rss_dbm}
-    if scans.bluetooth.any():
-        heard["radio"] = np.where(scans.bluetooth[readings.emitter], "bluetooth", "wifi").astype(object)
-    if readings.age_ms.any():
-        heard["age_ms"] = readings.age_ms
-    columns = [*each_scan[readings.row].drop(["x_m", "y_m"] if scans.frame else []), *table_of(heard)]
-    return pl.DataFrame([column for column in columns if column.count()])
+long_table = Scans.to_polars
 
 
 def csv_text(tables: Iterable[pl.DataFrame]) -> Iterator[str]:

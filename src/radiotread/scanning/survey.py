@@ -9,7 +9,7 @@ import polars as pl
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
-from radiotread.formats.writing import csv_text, long_table
+from radiotread.formats.writing import csv_text
 
 _PER_READING = ("emitter", "rss_dbm", "age_ms", "radio")
 _COLUMNS = ("scan_id", "time_ms", "device", "room", "x_m", "y_m", "lat", "lon", "floor", *_PER_READING)
@@ -18,7 +18,7 @@ HEADER = ",".join(_COLUMNS) + "\n"
 
 def _rows(scan: Scans) -> pl.DataFrame:
     """Always the same columns, so that any scan fits under the header."""
-    table = long_table(scan).cast({"time_ms": pl.Int64})
+    table = scan.to_polars().cast({"time_ms": pl.Int64})
     return table.select(name if name in table else pl.lit(None).alias(name) for name in _COLUMNS)
 
 
