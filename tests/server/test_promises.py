@@ -155,6 +155,7 @@ class Venue(RuleBasedStateMachine):
         batch = self.chosen(pick, lambda batch: batch.mark)
         self.venue.ok("DELETE", f"/marks/{batch.mark}")
         batch.mark, batch.labelled, batch.rolled_back = None, False, False
+        self.site.let_jobs_run(self)
 
     @rule()
     def fit(self):

@@ -13,7 +13,7 @@ from radiotread.core.frames import Frame
 from radiotread.formats.writing import long_table
 from radiotread.server import background
 from radiotread.server.learning import learn
-from radiotread.store import jobs, versions
+from radiotread.store import database, jobs, versions
 from radiotread.store.database import Conflict, now_ms
 
 BUILDING = simulation.Building.random(emitters_per_floor=16)
@@ -61,24 +61,40 @@ def contributor(server, name):
     return server.venue(token=server.venue().ok("POST", "/tokens", json={"name": name})["token"])
 
 
+@pytest.fixture(scope="module")
+def databases():
+    """The files that the two fixtures below have made, which later tests start from."""
+    return {}
+
+
 @pytest.fixture
-def server(inline):
+def server(inline, databases, request, tmp_path):
+    made = next((name for name in ("mended", "venue") if name in request.fixturenames), None)
+    (tmp_path / "radiotread.sqlite").write_bytes(databases.get(made, b""))
     return inline()
 
 
-@pytest.fixture
-def venue(server):
-    """With a map of a survey by one device, as version 1."""
-    upload(venue := server.venue(), walks(20, ["surveyor"]), "survey.csv")
-    server.work()
+def prepared(server, databases, name, scans, tmp_path):
+    venue = server.venue()
+    if f"{name}.csv" not in [one["name"] for one in venue.get("/uploads").json().get("uploads", ())]:
+        upload(venue, scans(), f"{name}.csv")
+        server.work()
+        database.wipe(server.engine)
+        databases[{"survey": "venue", "crowd": "mended"}[name]] = (tmp_path / "radiotread.sqlite").read_bytes()
     return venue
 
 
 @pytest.fixture
-def mended(server, venue):
+def venue(server, databases, tmp_path):
+    """With a map of a survey by one device, as version 1."""
+    return prepared(server, databases, "survey", lambda: walks(20, ["surveyor"]), tmp_path)
+
+
+@pytest.fixture
+def mended(server, venue, databases, tmp_path):
     """The building has changed, and a crowd's update is version 2."""
-    upload(venue, unlabelled(walks(40, ["crowd-1", "crowd-2", "crowd-3", "crowd-4"], CHANGED, seed=1)), "crowd.csv")
-    server.work()
+    crowd = [f"crowd-{number}" for number in range(1, 5)]
+    prepared(server, databases, "crowd", lambda: unlabelled(walks(40, crowd, CHANGED, seed=1)), tmp_path)
     assert states(venue) == {2: "in use", 1: "earlier"}
     return venue
 

@@ -4,7 +4,7 @@ While a job runs, a scan's `scan_id` is a tag: its record's id, or minus its pla
 the job began with. That is how the samples of the new map are tied to their records.
 """
 
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -21,6 +21,7 @@ from radiotread.server.intake import Entry, cleaned, motion_of, sensed
 from radiotread.store import records
 
 WalkKey = tuple[str, str]  # a device and a walk_id
+_About = namedtuple("_About", ["id", "state", "label", "contributor", "upload", "device", "walk_id", "is_scan"])
 
 
 def tags(numbers: Ints) -> Texts:
@@ -48,40 +49,22 @@ class Stored:
 
     @classmethod
     def read(cls, engine: Engine, wanted: Ints, kind: str, frame: Frame | None) -> Self:
-        about, parts, pieces, walks = [], [cleaned([])], defaultdict(list), dict[WalkKey, int]()
+        about, parts, pieces = list[_About](), [cleaned([])], defaultdict(list)
         for page in records.pages(engine, wanted):
             entries = list[Entry]()
             for row in page:
-                walk = walks.setdefault(key := (row.device, row.walk_id), len(walks))
-                about.append(
-                    (
-                        row.id,
-                        row.state == "waiting",
-                        row.label == kind,
-                        row.contributor,
-                        row.upload or 0,
-                        walk,
-                        row.is_scan,
-                    )
-                )
+                about.append(_About(*(getattr(row, name) for name in _About._fields)))
                 if "motion" in (entry := packing.entry_of(row)):
-                    pieces[key].append(motion_of(entry["motion"]))
+                    pieces[row.device, row.walk_id].append(motion_of(entry["motion"]))
                 else:
                     entries.append({"wifi": {}} | entry | {"scan_id": f"#{row.id}"})
             parts.append(cleaned(entries))
-        ids, waiting, labelled, contributor, upload, number, is_scan = np.array(about, object).reshape(-1, 7).T
-        both = Scans.join(parts)
-        both = both.in_frame(frame or both.frame)
-        scan = np.isin(tagged(both), ids[is_scan.astype(bool)].astype(np.int64))
-        columns = (
-            ids.astype(np.int64),
-            waiting.astype(bool),
-            labelled.astype(bool),
-            contributor,
-            upload.astype(int),
-            number.astype(int),
-        )
-        return cls(*columns, both[scan], both[~scan], {key: joined(own) for key, own in pieces.items()})
+        of = _About(*np.array(about, object).reshape(-1, len(_About._fields)).T)
+        ids, both = of.id.astype(np.int64), Scans.join(parts)
+        both, is_scan = both.in_frame(frame or both.frame), np.isin(tagged(both), ids[of.is_scan.astype(bool)])
+        sender = of.contributor, np.nan_to_num(of.upload.astype(float)).astype(int), codes(of.device, of.walk_id)
+        motion = {key: joined(own) for key, own in pieces.items()}
+        return cls(ids, of.state == "waiting", of.label == kind, *sender, both[is_scan], both[~is_scan], motion)
 
     def rows_of(self, scans: Scans) -> Ints:
         return self.ids.searchsorted(tagged(scans))
