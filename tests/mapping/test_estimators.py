@@ -11,10 +11,8 @@ from sklearn.linear_model import LogisticRegression
 
 from radiotread import simulation
 from radiotread.core.model import Estimates
-from radiotread.mapping.repair.links import Labels
 from radiotread.mapping.training import gaussian_process as gp
 from radiotread.mapping.training.offsets import without_offsets
-from radiotread.mapping.updating.graph import Graph, Odometry, Ties
 from radiotread.mapping.validation.calibrating import NOVELTY_RIDGE, calibrated, novelty
 from radiotread.mapping.validation.tuning import Trial, tuned
 from radiotread.measurement.likelihood import Weights
@@ -75,15 +73,3 @@ def test_planted_offsets_are_found(office):
     removed_db = survey.readings.rss_dbm - without_offsets(survey, np.ones(len(survey))).rss_dbm
     found = dict(zip(survey.device[survey.readings.row], removed_db, strict=True))
     assert found == pytest.approx({"low": -6, "plain": 0, "high": 6}, abs=1)
-
-
-def test_the_graph_lays_a_walk_s_steps_between_the_places_that_it_is_tied_to():
-    """Places 0 and 1 are surveyed. The walk 2-12 runs from one to the other, and its first guess is metres off."""
-    walk = np.arange(2, 13)
-    truth = np.column_stack([[0, 10, *range(11)], np.zeros(13)])
-    start = truth + np.isin(np.arange(13), walk)[:, None] * np.random.default_rng(0).normal(3, 1, (13, 2))
-    odometry = Odometry(walk[:-1], walk[1:], np.ones(10, complex), np.zeros(10, int))
-    ties = Ties(np.array([2, 12]), np.array([0, 1]), np.full(2, 0.7))
-    deviation_m = np.append([0.5, 0.5], np.full(11, 1e3))
-    placed, _ = Graph(Labels(start, np.zeros(13, int)), deviation_m, odometry, ties, 1.0).solved(True)
-    assert placed.xy == pytest.approx(truth, abs=0.1)

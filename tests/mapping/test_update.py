@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from radiotread import RadioMap, Scans, Series, fit, locate, simulation, update
+from radiotread.mapping.updating.changes import Changes
 
 PHONES = [simulation.Phone(name, gain_db, rate_hz=25) for name, gain_db in (("a", 0), ("b", -3), ("c", 3))]
 
@@ -241,3 +242,73 @@ def test_scans_from_a_floor_that_was_not_surveyed_are_refused(office):
     assert report.emitters == ()
     assert np.mean(["off the map" in source.reason for source in report.sources]) > 0.8
     assert office.error_m(updated, test) < 1.01 * office.error_m(radio_map, test)
+
+
+def test_a_phone_outside_the_building_does_no_harm(office):
+    along = np.column_stack([np.tile(np.linspace(0, 48, 40), 8), np.full(320, -5.0)])
+    street = replace(unlabelled(simulation.scans_at(office.building, along, seed=3)), time_ms=2000.0 * np.arange(320))
+    radio_map, report = update(office.radio_map, street)
+    assert office.error_m(radio_map) < 1.02 * office.error_m(office.radio_map)
+    assert "grown" not in {patch.change for patch in report.patches}
+    assert not [source for source in report.sources if "steps" in source.reason]
+
+
+def test_one_device_with_most_of_the_labels_in_feet_is_not_believed(office):
+    honest = simulation.walked_survey(office.building, 21, devices=dict.fromkeys("abc", 0), seed=6)
+    feet = simulation.walked_survey(office.building, 40, devices={"feet": 0}, seed=5)
+    radio_map, report = update(office.radio_map, [honest, replace(feet, xy=feet.xy / 0.3048)])
+    assert office.error_m(radio_map) < office.error_m(office.radio_map)
+    assert all(source.used > 0.9 * source.scans for source in report.sources if source.device != "feet")
+
+
+def test_phones_that_share_a_walk_id_keep_their_own_steps(office, walked_map):
+    phones = [simulation.Phone(f"phone {i}", rate_hz=25) for i in range(6)]
+    walks = [
+        replace(walk, walk_id="tour", scans=replace(walk.scans, walk_id=np.full(len(walk.scans), "tour", object)))
+        for walk in crowd(office.building, range(6), phones=phones)
+    ]
+    assert [source.used for source in update(walked_map, walks).report.sources] == [31] * 6
+
+
+def test_grown_ground_is_in_the_building_beside_it(office):
+    west = office.survey[office.survey.xy[:, 0] < 24]
+    radio_map = fit(replace(west, building=np.full(len(west), "annex", object)))
+    fixes = locate(update(radio_map, crowd(office.building, range(30))).radio_map, office.test)
+    assert set(fixes.building[fixes.xy[:, 0] > 36]) == {"annex"}
+
+
+def test_verdicts_have_a_confidence_and_a_place_and_are_not_repeated(office, refit):
+    building = refit[0]
+    radio_map, report = update(office.radio_map, crowd(building, range(30)))
+    place = dict(zip(building.emitters, building.places, strict=True))
+    there = [found for found in report.emitters if found.change in ("new", "moved")]
+    assert min(found.confidence for found in report.emitters) > 0.5
+    assert np.median([np.hypot(*(place[found.emitter][:2] - [found.x_m, found.y_m])) for found in there]) < 5
+    assert [check.passed and check.after_m < check.before_m for check in report.checks] == [True, True]
+    assert len(update(radio_map, crowd(building, range(30, 60))).report.emitters) <= 1
+
+
+def test_an_update_that_fails_its_checks_is_not_learnt(office, monkeypatch):
+    def mistaken(layers, old, *_):
+        found = Changes.none(len(old.emitters))
+        return replace(found, gone=np.arange(len(old.emitters)) % 4 > 0)
+
+    monkeypatch.setattr("radiotread.mapping.updating.default.changes", mistaken)
+    radio_map, report = update(office.radio_map, crowd(office.building, range(20)))
+    assert radio_map is office.radio_map
+    assert [check.name for check in report.checks if not check.passed] == ["new scans"]
+    assert "kept as it was" in report.notes[0]
+
+
+def test_only_the_floors_near_a_change_are_built_again(tmp_path):
+    before = simulation.Building.random(floors=8, emitters_per_floor=12)
+    radio_map, test = fit(simulation.walked_survey(before, 120)), simulation.walked_survey(before, 40, seed=1)
+    more = simulation.walked_survey(before, 120, seed=2)
+    update(radio_map, more[more.floor == 0]).radio_map.save(tmp_path / "map")
+    updated = RadioMap.load(tmp_path / "map")
+
+    def errors_m(own):
+        return np.hypot(*(locate(own, test).xy - test.xy).T)
+
+    assert errors_m(updated)[test.floor > 2] == pytest.approx(errors_m(radio_map)[test.floor > 2], abs=1e-3)
+    assert errors_m(updated)[test.floor == 0].mean() < errors_m(radio_map)[test.floor == 0].mean()

@@ -106,6 +106,13 @@ class Scans:
         columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _PER_SCAN}
         return cls(readings, np.array(names, object), bluetooth, **columns, frame=frame, skipped=dict(skipped))
 
+    def appended(self, more: "Scans") -> Self:
+        """With more scans, whose emitters are numbered the same and whose frame is the same."""
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(more, name)]) for name in _PER_SCAN
+        }
+        return replace(self, readings=Readings.join([self.readings, more.readings]), **columns)
+
     def __len__(self) -> int:
         return len(self.readings)
 

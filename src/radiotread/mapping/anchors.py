@@ -174,12 +174,13 @@ class Anchors:
 
 
 def with_anchors(scans: Scans, venue: Venue, only: Collection[str] | None, ignore: Collection[str]) -> Scans:
-    """No scans at all, but with the venue's anchors as their emitters. Any other scans are as they were."""
-    if len(scans):
+    """With the anchors that no scan heard among the emitters too, unless there is a survey to show them silent."""
+    names = sorted({name for floor in venue.floors for name in floor.anchors}.difference(scans.emitters.tolist()))
+    if not names or enough(scans[scans.labelled]):
         return scans
-    names = sorted({name for floor in venue.floors for name in floor.anchors})
-    named = Scans.of(scans.readings, names, frame=scans.frame, skipped=scans.skipped)
-    return named.with_emitters(~excluded(named, only, ignore))
+    bluetooth = scans.bluetooth.any() and scans.bluetooth.all()
+    unheard = Scans.of(Readings.from_dense(np.empty((0, 0))), names, bluetooth=bluetooth)
+    return replace(Scans.join([scans, unheard.with_emitters(~excluded(unheard, only, ignore))]), frame=scans.frame)
 
 
 def _cells(places: Floats, venue: Venue, spacing_m: float) -> Floats:

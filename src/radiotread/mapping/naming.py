@@ -14,9 +14,9 @@ REACH_M = 6.0
 _VOTERS = 9
 
 
-def places(xy: Floats, floor: Ints, names: Texts, venue: Venue) -> Places:
-    """Name the cells within reach of the samples. No fix falls farther out."""
-    origin = xy[0] + OFF_BORDERS_M
+def places(xy: Floats, floor: Ints, names: Texts, venue: Venue, old: Places | None = None) -> Places:
+    """Name the cells within reach of the samples. No fix falls farther out. Other cells keep their `old` names."""
+    origin = old.origin if old else xy[0] + OFF_BORDERS_M
     storeys = ((int(floor[rows[0]]), rows) for rows in members(floor))
     tasks = (
         (origin, level, xy[rows], names[rows], rooms)
@@ -25,10 +25,20 @@ def places(xy: Floats, floor: Ints, names: Texts, venue: Venue) -> Places:
     )
     parts = [(np.empty(0, np.int64), np.empty(0, object)), *each(_named_cells, tasks)]
     key, name = map(np.concatenate, zip(*parts, strict=True))
+    if old:
+        kept = ~np.isin(old.keys, key[name != ""])
+        key, name = np.append(key, old.keys[kept]), np.append(name, old.names[old.numbers[kept]])
     order = np.flatnonzero(name != "")[np.argsort(key[name != ""])]
     numbers = codes(name[order])
     distinct = np.array(["", *name[order[firsts(numbers)]]], object)
     return Places(origin, key[order], (numbers + 1).astype(np.int32), distinct)
+
+
+def buildings(xy: Floats, floor: Ints, names: Texts, old: Places | None = None) -> Places:
+    """A sample that names no building, as one that steps placed, is in that of the nearest which does."""
+    if (named := names != "").any() and not named.all():
+        names = names[named][KDTree(xy[named]).query(xy)[1]]
+    return places(xy, floor, names, Venue(), old)
 
 
 def _named_cells(

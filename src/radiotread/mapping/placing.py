@@ -28,7 +28,7 @@ from radiotread.mapping.screening import (
     usable,
     without,
 )
-from radiotread.mapping.waypoints import appended, joined_by_steps, waypoint_scans
+from radiotread.mapping.waypoints import joined_by_steps, waypoint_scans
 from radiotread.radio_map import Samples
 
 MARK_M = 1.0  # how exactly people mark where they stand
@@ -95,7 +95,7 @@ def _repaired(nodes: Nodes) -> Samples:
 def _with_unlabelled(survey: Surveyed, marks: Scans, fixes: Fixed, recordings: Recordings, venue: Venue) -> Surveyed:
     samples, size, count = survey.samples, len(survey.deviation_m), len(marks)
     held = replace(samples.believed, xy=np.where(samples.weight[:, None] > 0, samples.corrected_xy, np.nan))
-    nodes = Nodes.of(appended(held, replace(marks, xy=marks.xy * np.nan)), recordings)
+    nodes = Nodes.of(held.appended(replace(marks, xy=marks.xy * np.nan)), recordings)
     fixed = Fixed.join(
         Fixed(size + np.arange(count), marks.xy, marks.floor, np.full(count, MARK_M), np.ones(count)), fixes
     )
@@ -137,7 +137,7 @@ def _with_modelled(survey: Surveyed, anchors: Anchors) -> Surveyed:
         f"{max(len(cells) / len(anchors.cells), 0.01):.0%} of the ground is mapped by the anchors' places alone. "
         "Carry a device over it, with or without labels, and fit again."
     )
-    return Surveyed(Samples.join([samples, made]), deviation_m, survey.gait, [*survey.notes, note])
+    return Surveyed(samples.appended(made), deviation_m, survey.gait, [*survey.notes, note])
 
 
 def _remarks(nodes: Nodes, marks: Fixed, found: Placement, lost: Bools) -> list[str]:

@@ -48,7 +48,7 @@ def joined_by_steps(scans: Scans, recordings: Recordings) -> Scans:
     if not chosen:
         return scans
     walks, strides, size = [recordings.walks[i] for i in chosen], [recordings.strides[i] for i in chosen], len(scans)
-    nodes = Nodes.of(appended(scans, waypoint_scans(walks, scans)), Recordings(walks, strides, recordings.gait))
+    nodes = Nodes.of(scans.appended(waypoint_scans(walks, scans)), Recordings(walks, strides, recordings.gait))
     waypoint = np.arange(len(nodes)) >= size
     rows = np.flatnonzero(nodes.stepped & np.isin(nodes.walk, nodes.walk[waypoint & nodes.stepped]))
     if not len(rows):
@@ -59,15 +59,6 @@ def joined_by_steps(scans: Scans, recordings: Recordings) -> Scans:
     xy[rows[~waypoint]] = np.where(_walked_m(nodes, waypoint)[:, None] < SURE_M, found.xy, np.nan)[~waypoint]
     floor[rows[~waypoint]] = found.floor[~waypoint]
     return replace(scans, xy=xy, floor=floor)
-
-
-def appended(scans: Scans, more: Scans) -> Scans:
-    """Both, with the emitters numbered as they are in the first, which must have all of the second's."""
-    if not len(more):
-        return scans
-    both = Scans.join([scans, more])
-    number = both.numbered_by({name: i for i, name in enumerate(scans.emitters.tolist())})
-    return replace(both, readings=both.readings.renumbered(number), emitters=scans.emitters, bluetooth=scans.bluetooth)
 
 
 def _labelled_by_waypoints(walk: Walk) -> bool:

@@ -1,6 +1,6 @@
 """The fitted map, whatever method made it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
@@ -75,10 +75,10 @@ class Samples:
         size = len(survey)
         return cls(survey, np.zeros(size), survey.xy.copy(), survey.floor.copy(), np.zeros(size), np.ones(size, bool))
 
-    @classmethod
-    def join(cls, parts: Sequence["Samples"]) -> Self:
-        columns = (np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls)[1:])
-        return cls(Scans.join([part.scans for part in parts]), *columns)
+    def appended(self, more: "Samples") -> "Samples":
+        """With more samples, whose emitters are numbered the same."""
+        columns = (np.concatenate([getattr(self, own.name), getattr(more, own.name)]) for own in fields(self)[1:])
+        return Samples(self.scans.appended(more.scans), *columns)
 
     def __getitem__(self, rows: Ints | Bools) -> "Samples":
         return Samples(*(getattr(self, column.name)[rows] for column in fields(self)))

@@ -66,13 +66,13 @@ class Closures(NamedTuple):
         return cls(one, other, strangeness, usual_m * strangeness**POWER, share)
 
     @classmethod
-    def by_best_radio(cls, nodes: Nodes, rows: Bools) -> "Closures":
+    def by_best_radio(cls, nodes: Nodes, rows: Bools, emitters: Bools | bool = True) -> "Closures":
         """Wi-Fi tells places apart far better, so Bluetooth only ties the walks that have none."""
         scans = nodes.scans
         wifi = np.bincount(nodes.stretch, scans.hearing(~scans.bluetooth))[nodes.stretch] > 0
-        parts: list[Closures] = [cls.among(nodes, rows, ~scans.bluetooth)]
+        parts: list[Closures] = [cls.among(nodes, rows, ~scans.bluetooth & emitters)]
         if (rows & nodes.free & ~wifi).any():
-            found = cls.among(nodes, rows, scans.bluetooth)
+            found = cls.among(nodes, rows, scans.bluetooth & emitters)
             parts.append(found.where(~wifi[found.one]))
         return cls.join(*parts)
 

@@ -84,6 +84,11 @@ class Nodes:
     def __getitem__(self, rows: Ints | Bools) -> "Nodes":
         return Nodes(self.scans[rows], self.walk[rows], self.reckoned[rows])
 
+    def joined(self, other: "Nodes") -> "Nodes":
+        """These and then the other's, whose scans are over the same emitters."""
+        walk = np.append(self.walk, np.where(other.walk < 0, -1, other.walk + self.walk.max(initial=0) + 1))
+        return Nodes(self.scans.appended(other.scans), walk, np.append(self.reckoned, other.reckoned))
+
     def holding(self, xy: Floats, floor: Ints) -> Self:
         """With other labels. NaN frees a node."""
         return replace(self, scans=replace(self.scans, xy=xy, floor=floor))

@@ -35,22 +35,30 @@ class _Plot(NamedTuple):
     fingerprints: Ints
 
 
-def build(samples: TrainingSet, grid: Grid) -> MeasurementModel:
+def build(
+    samples: TrainingSet, grid: Grid, part: list[tuple[int, Floats]] | None = None, reference_dbm: float | None = None
+) -> MeasurementModel:
     """Every sample must have some weight. The prior's terms are minus a cell's distance, in resolutions, from the
-    nearest site and from the hull of its floor's. A fingerprint's kernel is Student's t, half a cell wide."""
-    xy, floor, rows, reference_dbm = samples.xy, samples.floor, np.arange(len(samples)), reference_level(samples)
+    nearest site and from the hull of its floor's. A fingerprint's kernel is Student's t, half a cell wide.
+
+    `part` is some tiles of a larger map, whose `reference_dbm` they must share.
+    """
+    xy, floor, rows = samples.xy, samples.floor, np.arange(len(samples))
+    reference_dbm = reference_level(samples) if reference_dbm is None else reference_dbm
     sites = Sites.of(samples, rows, codes(floor, *grid.index(xy).T), reference_dbm)
     # A fingerprint is the mean of one source's samples at one spot.
     spot = codes(floor, *grid.index(xy, 2).T, samples.source)
     first = firsts(spot)
-    plots = list(_plots(grid, grid.tiles(xy, floor), sites, stacked(xy[first], floor[first])))
+    plots = list(_plots(grid, part or grid.tiles(xy, floor), sites, stacked(xy[first], floor[first])))
     used = np.unique(np.concatenate([plot.fingerprints for plot in plots]))
     chosen = np.isin(spot, used)
     fingerprints = Sites.of(samples, rows[chosen], used.searchsorted(spot[chosen]), reference_dbm, tables=1)
     plots = [plot._replace(fingerprints=used.searchsorted(plot.fingerprints)) for plot in plots]
     tiles = list(chain.from_iterable(each(_tiles, _districts(grid, plots, sites, fingerprints))))
     cells = stacked(np.concatenate([t.xy for t in tiles]), np.concatenate([np.full(len(t.xy), t.floor) for t in tiles]))
-    cell = np.asarray(KDTree(cells).query(stacked(xy, floor))[1])
+    away_m, cell = map(np.asarray, KDTree(cells).query(stacked(xy, floor)))
+    if part:
+        samples, cell = samples[away_m < grid.step_m], cell[away_m < grid.step_m]
     return assembled(tiles, samples, cell, reference_dbm, grid.step_m)
 
 

@@ -52,11 +52,11 @@ class Grid:
 
     def tiles(self, xy: Floats, floor: Ints) -> list[tuple[int, Floats]]:
         """The floor and the cell centres of each tile."""
-        return [
-            (level, self.origin + part * self.step_m)
-            for level in np.unique(floor).tolist()
-            for part in _split(self.index(self.cells(xy[floor == level])))
-        ]
+        levels = np.unique(floor).tolist()
+        return [tile for level in levels for tile in self.split(level, self.cells(xy[floor == level]))]
+
+    def split(self, level: int, cells: Floats) -> list[tuple[int, Floats]]:
+        return [(level, self.origin + part * self.step_m) for part in _split(self.index(cells))]
 
 
 def stacked(xy: Floats, floor: Ints, storey_m: float = 1e6) -> Floats:

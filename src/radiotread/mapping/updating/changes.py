@@ -2,205 +2,162 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Bools, Floats, Ints, at_most, codes, members
+from radiotread.core.arrays import Bools, Floats, Ints, at_most, codes, firsts, members
+from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
-from radiotread.locating.verdicts import known_readings
-from radiotread.mapping.repair.links import Labels
+from radiotread.mapping.graph.closures import COUNT, SAME_PLACE, sharp
+from radiotread.mapping.graph.ties import FAMILIAR
+from radiotread.mapping.neighbours import nearest_neighbours
 from radiotread.mapping.screening import travelling
-from radiotread.mapping.updating.coverage import covered
+from radiotread.mapping.training.grid import stacked
 from radiotread.mapping.updating.crowd import Crowd
-from radiotread.mapping.updating.growing import Grown
-from radiotread.mapping.updating.layers import rebuilt
-from radiotread.mapping.updating.residuals import Pairs, Residuals, hearers
-from radiotread.measurement.model import MeasurementModel
-from radiotread.radio_map import Layer, Samples
+from radiotread.mapping.updating.residuals import Residuals, hearers, offsets_db, reference_matrix
+from radiotread.mapping.updating.verdicts import Verdicts
+from radiotread.mapping.validation.splits import groups
+from radiotread.radio_map import Layer
 
-STALE_SHARE = 0.15  # of the readings
-_ROUNDS = 4
-_MOST_SCANS = 6000
-_DISSENT = 0.1  # of a device's emitters
-_MISSING = 0.15  # of the times that it was expected
-_UPHEAVAL = 0.1  # where this share has moved, a suspicion is more often right than wrong
-_HINT, _PROOF = 1.5, 4.0  # the readings that it takes to suspect an emitter, and to call it changed
-_SCATTER = 2.0  # about the map, as a multiple of the usual
-_POWER_DB = 6.0
+SET_ASIDE = 0.9  # the confidence in a change at which an emitter no longer places scans
+DOUBTED = 0.8  # and at which it is learnt afresh
+DISSENT = 0.1  # of a contributor's emitters
+DEAF_SHARE = 0.8  # a device that hears fewer emitters than this share of the survey's may lack a band
+_ROUNDS, _MOST_SCANS = 4, 6000
 
 
-@dataclass(frozen=True, eq=False)
-class Detection:
-    """For each emitter. Only the `stable` ones may place anything."""
-
-    known: Bools
-    stable: Bools
-    offset_db: Floats  # for each of the crowd's scans, how much higher than the map its device reads
-
-    @property
-    def deaf(self) -> Bools:
-        """Scans from a phone that reads so low that it misses emitters, and is placed too poorly to accuse any."""
-        return self.offset_db < -10
+class Detection(NamedTuple):
+    stable: Bools  # the emitters that may place scans
+    offset_db: Floats  # for each new scan, how much higher than the map its device reads
 
 
 @dataclass(frozen=True, eq=False)
 class Changes:
+    """For each emitter."""
+
     new: Bools
-    waiting: Bools  # new as well, but not yet to be learnt
     gone: Bools
     moved: Bools
-    doubted: Bools  # not shown to have changed, but safer learnt afresh
+    doubted: Bools  # probably changed, and so learnt afresh, but not sure enough to report
     power_db: Floats
+    confidence: Floats
+
+    @classmethod
+    def none(cls, size: int) -> Self:
+        new, gone, moved, doubted = np.zeros((4, size), bool)
+        return cls(new, gone, moved, doubted, np.zeros(size), np.zeros(size))
 
     @property
     def fresh(self) -> Bools:
         """The emitters of which only the new data can tell."""
         return self.new | self.moved | self.doubted
 
+    @property
+    def altered(self) -> Bools:
+        altered: Bools = self.fresh | self.gone | (self.power_db != 0)
+        return altered
 
-def detection(layers: Sequence[Layer], old: Samples, crowd: Crowd) -> Detection:
-    """Place scans by the emitters not under suspicion, compare all emitters with the map there, and repeat."""
-    scans, device = crowd.scans, codes(crowd.scans.device)
-    found = Detection(*np.zeros((2, len(scans.emitters)), bool), np.zeros(len(scans)))  # type: ignore[call-arg]
-    heard = np.bincount(scans.readings.emitter, minlength=len(scans.emitters)) > 0
+
+def detection(layers: Sequence[Layer], old: Scans, crowd: Crowd) -> Detection:
+    """Match new scans to old by the emitters not under suspicion, compare all emitters between those, and repeat."""
+    scans, group, device = crowd.scans, groups(old), codes(crowd.scans.device)
+    stable, offset_db = np.zeros(len(scans.emitters), bool), np.zeros(len(scans))
+    heard = np.bincount(scans.readings.emitter, crowd.open[scans.readings.row], len(stable)) > 0
     for layer in reversed(layers):
         own = scans.numbered_by(layer.index) >= 0
-        rows = _spread(crowd.open & scans.hearing(own))
-        found.known[own], found.stable[own] = True, heard[own]
+        rows, trusted = at_most(np.flatnonzero(crowd.open & scans.hearing(own)), _MOST_SCANS), own & heard
+        level_db = np.zeros(device.max() + 1)
         for _ in range(_ROUNDS):
-            at = _placed_by(rebuilt(layer, old, own & found.stable), scans[rows], found.offset_db[rows])
-            if not len(kept := np.flatnonzero(np.isfinite(at.xy[:, 0]))):
+            both = Readings.join([old.readings, scans.readings[rows].shifted(-level_db[device[rows]])])
+            party = np.append(group, np.full(len(rows), -1))
+            [found] = nearest_neighbours(both.where(trusted[both.emitter]), len(own), [party], sharp)
+            like, cosine = found.rows[len(old) :, :COUNT], found.cosine[len(old) :, :COUNT]
+            unlike = 1 + SAME_PLACE - cosine
+            if not cosine.any():
                 break
-            residuals = _residuals(layer, crowd, rows[kept], at[kept], ~found.stable)
-            silent, astray, louder = _findings(residuals, _HINT)
-            stable = heard & ~(silent | astray | louder)
-            settled = (stable != found.stable)[own].mean() <= 0.01
-            found.stable[own] = stable[own]
-            np.copyto(found.offset_db, residuals.offset_db[device], where=scans.hearing(own))
-            if settled:
+            kept = (cosine[:, 0] > 0) & (unlike[:, 0] < FAMILIAR * np.median(unlike[cosine[:, 0] > 0, 0]))
+            reference = reference_matrix(like[kept], (cosine > 0)[kept] / unlike[kept] ** 3, len(old))
+            found_db = offsets_db(scans.readings[rows[kept]], old.readings, reference, device[rows[kept]], trusted)
+            level_db[: len(found_db)] = found_db
+            levelled = crowd.levelled(level_db[device])
+            verdicts = Verdicts.of(_residuals(old, levelled, rows[kept], reference, group[like[kept, 0]], own), trusted)
+            trusted, before = (
+                own & ~(verdicts.disputed & (verdicts.confidence > SET_ASIDE)) & (heard | ~verdicts.suspect),
+                trusted,
+            )
+            if (trusted != before).sum() <= 0.01 * own.sum():
                 break
-    return found
+        stable |= trusted
+        np.copyto(offset_db, level_db[device], where=scans.hearing(own))
+    return Detection(stable, offset_db)
 
 
-def changes(layers: Sequence[Layer], samples: Samples, crowd: Crowd, at: Grown, detected: Detection) -> Changes:
-    """The verdicts: what most devices, and more than one voter, saw from ground that the survey knows."""
-    old = samples.scans
-    size, scans = len(old.emitters), replace(crowd.scans, xy=at.labels.xy)[crowd.open]
-    new = ~detected.known & np.isin(old.bluetooth, [layer.bluetooth for layer in layers])
-    # Every labelled scan is a voter.
-    voter = np.where(crowd.scans.labelled, len(crowd.voter) + np.arange(len(crowd.voter)), crowd.voter)
-    heard_by = hearers(scans.readings.emitter, voter[crowd.open][scans.readings.row], size)
-    new &= heard_by > 1
-    if new.any():
-        new &= ~travelling(scans)
-    waiting, gone, moved, doubted = np.zeros((4, size), bool)
-    found = Changes(new, waiting, gone, moved, doubted, np.zeros(size))
-    hearings = np.bincount(scans.readings.emitter, minlength=size)
+def changes(layers: Sequence[Layer], old: Scans, crowd: Crowd, placed: Scans, stable: Bools) -> Changes:
+    """The verdicts, from the scans that were `placed` on surveyed ground. Contributors who dissent are refused."""
+    size, group = len(old.emitters), groups(old)
+    found, contributor = Changes.none(size), codes(placed.device)
     for layer in layers:
-        own = old.numbered_by(layer.index) >= 0
-        # A labelled scan says where it is even if it hears nothing that the map knows.
-        usable = crowd.scans.hearing(own) | (
-            crowd.scans.labelled & crowd.scans.hearing(old.bluetooth == layer.bluetooth)
-        )
-        if not len(rows := _spread(crowd.open & at.on_survey & usable & ~detected.deaf)):
-            continue
-        residuals = _residuals(layer, replace(crowd, voter=voter), rows, at.labels[rows], ~detected.stable)
-        silent, astray, louder = (finding & (residuals.voters > 1) for finding in _findings(residuals, _PROOF))
-        # One phone's silence may be a band that it cannot hear, unless it has heard the emitter before.
-        misses = (residuals.met < _MISSING * residuals.expected) & (residuals.expected >= _PROOF)
-        silent &= (misses.sum(0) > 1) | (misses & _heard_before(old, crowd.scans)).any(0)
-        fitful = _fitful(residuals)
-        moved = (astray | (silent & (hearings - residuals.met.sum(0) > _PROOF))) & ~fitful
-        judged = (residuals.heard >= _PROOF).any(0)
-        if (moved & judged).sum() > _UPHEAVAL * judged.sum():
-            found.doubted[own] = (~detected.stable & ~fitful & ~silent & ~louder & (heard_by > 1))[own]
-        able = residuals.met >= 2 * _PROOF
-        power_db = (residuals.excess_db * able).sum(0) / np.maximum(able.sum(0), 1) * (louder & ~moved & ~silent)
-        gone = silent & ~moved & ~fitful
-        found.gone[own], found.moved[own], found.power_db[own] = gone[own], moved[own], power_db[own]
-    # Where much has changed, emitters that are poorly mapped are better than none.
-    if not new.any() or found.fresh[scans.readings.emitter].mean() > STALE_SHARE:
-        return found
-    learnt = new & covered(samples, crowd, at)
-    return replace(found, new=learnt, waiting=new & ~learnt)
+        own, radio = old.numbered_by(layer.index) >= 0, old.bluetooth == layer.bluetooth
+        rows = at_most(np.flatnonzero(crowd.open & placed.hearing(radio)), _MOST_SCANS)
+        rows, like, weight = _beside(old, group, np.flatnonzero(old.hearing(own)), placed, rows, layer)
+        if len(rows):
+            reference = reference_matrix(like, weight, len(old))
+            verdicts = Verdicts.of(_residuals(old, crowd, rows, reference, group[like[:, 0]], own), stable & own)
+            dissent = np.bincount(np.arange(len(verdicts.dissent)), verdicts.dissent, contributor.max() + 1)
+            if layer is layers[0] and len(np.unique(contributor[rows])) > 2:
+                outvoted = (dissent > DISSENT) & (dissent > 3 * np.median(dissent[np.unique(contributor[rows])]))
+                crowd.refuse(outvoted[contributor], "its device disagrees with the others")
+        readings = placed.readings[crowd.open]
+        witnesses = hearers(readings.emitter, crowd.witness[crowd.open][readings.row], size)
+        found.new[:] |= radio & ~own & (witnesses > 1)
+        found.confidence[radio & ~own] = 1 - 0.5 ** witnesses[radio & ~own]
+        if len(rows):
+            proven, silent = verdicts.proven, witnesses < 2
+            expected = (reference @ old.count(radio)).mean()
+            audible = _audible(old, placed[rows], placed[rows].count(radio).mean() / max(expected, 1))
+            reshaped = (verdicts.power_db == 0) & ~verdicts.fitful
+            found.gone[:] |= proven & silent & reshaped & audible
+            found.moved[:] |= proven & ~silent & reshaped
+            found.doubted[:] |= (
+                own
+                & ~proven
+                & verdicts.suspect
+                & (verdicts.confidence > DOUBTED)
+                & reshaped
+                & (~silent | verdicts.disputed & audible)
+            )
+            found.power_db[own] = (verdicts.power_db * proven)[own]
+            found.confidence[own] = verdicts.confidence[own]
+    return replace(found, new=found.new & ~travelling(placed[crowd.open])) if found.new.any() else found
 
 
-def refuse_outvoted(layer: Layer, crowd: Crowd, at: Grown, detected: Detection) -> None:
-    """A device that alone hears the building differently would pull the map its way by sheer number of scans."""
-    device = codes(crowd.scans.device)
-    known = crowd.scans.hearing(crowd.scans.numbered_by(layer.index) >= 0)
-    if device.max() < 2 or not len(rows := _spread(crowd.open & at.on_survey & known)):
-        return
-    residuals = _residuals(layer, crowd, rows, at.labels[rows], ~detected.stable)
-    opinions = _opinions(residuals, _PROOF)
-    outvoted = np.any([says & able & (2 * says.sum(0, where=able) < able.sum(0)) for says, able in opinions], 0)
-    share = outvoted.sum(1) / np.maximum(np.any([able for _, able in opinions], 0).sum(1), 1)
-    crowd.refuse(((share > _DISSENT) & (share > 3 * np.median(share)))[device], "its device disagrees with the others")
-
-
-def _placed_by(layer: Layer | None, scans: Scans, offset_db: Floats) -> Labels:
-    at = Labels(scans.xy.copy(), scans.floor.copy())
-    if layer:
-        readings = known_readings(layer, scans)[0]
-        if len(loose := np.flatnonzero(~scans.labelled & (readings.counts > 1))):
-            found = layer.model.estimate(readings[loose].shifted(-offset_db[loose]))
-            # A scan from beyond the survey is placed at its edge, and would accuse every emitter there.
-            found.xy[found.off_map > max(0.5, np.median(found.off_map))] = np.nan
-            at.xy[loose], at.floor[loose] = found.xy, found.floor
-    return at
-
-
-def _spread(chosen: Bools) -> Ints:
-    return at_most(np.flatnonzero(chosen), _MOST_SCANS)
-
-
-def _residuals(layer: Layer, crowd: Crowd, rows: Ints, at: Labels, suspect: Bools) -> Residuals:
-    scans, device = crowd.scans, codes(crowd.scans.device)
-    number = scans.numbered_by(layer.index)
-    in_crowd = np.flatnonzero(number >= 0)[np.argsort(number[number >= 0])]
-    pairs = Pairs.of(cast(MeasurementModel, layer.model), known_readings(layer, scans[rows])[0], at.xy, at.floor)
-    return Residuals.of(pairs, in_crowd[pairs.emitter], device[rows], device.max() + 1, crowd.voter[rows], suspect)
-
-
-def _opinions(residuals: Residuals, least: float) -> list[tuple[Bools, Bools]]:
-    """What each device says of each emitter (silent, stray, reshaped, louder), and whether it has enough to go on."""
-    compared = residuals.met >= 2 * least
-    usual_db = np.quantile(residuals.scatter_db[compared], 0.25) if compared.any() else np.inf
-    # Three standard deviations, judged from the closest quarter: most emitters may have changed.
-    chance_db = 9.4 * np.quantile(np.abs(residuals.excess_db[compared]), 0.25) if compared.any() else np.inf
-    # A loud emitter's level is steep, so misplaced scans scatter about it. The map still explains most of its range.
-    unexplained = residuals.scatter_db > 0.9 * residuals.range_db
-    louder = np.abs(residuals.excess_db) > max(_POWER_DB, chance_db)
-    return [
-        (residuals.met < _MISSING * residuals.expected, residuals.expected >= least),
-        (residuals.stray > 0.5 * residuals.heard, residuals.heard >= least),
-        (((residuals.scatter_db > _SCATTER * usual_db) | louder) & unexplained, compared),
-        (louder, compared),
-    ]
-
-
-def _findings(residuals: Residuals, least: float) -> tuple[Bools, Bools, Bools]:
-    """Silent, astray, and louder or softer, each by a majority of the devices that can tell."""
-    silent, stray, reshaped, louder = (
-        2 * (says & able).sum(0) > able.sum(0) for says, able in _opinions(residuals, least)
+def _beside(old: Scans, group: Ints, known: Ints, placed: Scans, rows: Ints, layer: Layer) -> tuple[Ints, Ints, Floats]:
+    """Those of some new scans that are within a resolution of `known` old ones, the nearest of these, and weights."""
+    resolution_m, places = layer.settings["resolution_m"], stacked(old.xy, old.floor)
+    # Many samples of one visit would else be all that a scan is compared with.
+    spot = codes(group[known], *(places[known] // (resolution_m / 2)).T) if len(known) else known
+    known = known[np.concatenate([at_most(own, 2) for own in members(spot)] or [spot])]
+    tree, ranks = KDTree(places[known]), range(1, 2 * COUNT + 1)
+    away_m, like = map(
+        np.asarray, tree.query(stacked(placed.xy, placed.floor)[rows], ranks, distance_upper_bound=2 * resolution_m)
     )
-    return silent, stray | reshaped, louder
+    near = away_m[:, 0] < resolution_m
+    return rows[near], np.append(known, 0)[like[near]], 1 / (1 + (2 * away_m[near] / resolution_m) ** 4)
 
 
-def _fitful(residuals: Residuals) -> Bools:
-    """Often missed, but heard only where the map has them: these were switched off for a while, and have not moved."""
-    met, expected, stray, heard = (
-        table.sum(0) for table in (residuals.met, residuals.expected, residuals.stray, residuals.heard)
-    )
-    fitful: Bools = (met >= _PROOF) & (3 * met < 2 * expected) & (stray < 0.1 * heard)
-    return fitful
+def _residuals(old: Scans, crowd: Crowd, rows: Ints, reference: Any, place: Ints, emitters: Bools) -> Residuals:
+    """A stretch of walk has one vote. So have a device's scans at one place of the survey, if they are on no walk."""
+    nodes, contributor = crowd.nodes, codes(crowd.scans.device)[rows]
+    walked = (nodes.scans.walk_id != "")[rows]
+    voter = codes(contributor, walked, np.where(walked, nodes.stretch[rows], place))
+    new, known = (own.where(emitters[own.emitter]) for own in (nodes.scans.readings[rows], old.readings))
+    return Residuals.of(new, known, reference, voter, contributor, place, len(emitters))
 
 
-def _heard_before(old: Scans, new: Scans) -> Bools:
-    """(devices, emitters): whether a device of the crowd heard an emitter in the map's own samples."""
-    devices = members(codes(new.device))
-    heard = np.zeros((len(devices), len(new.emitters)), bool)
-    for number, rows in enumerate(devices):
-        heard[number, old.readings[old.device == new.device[rows[0]]].emitter] = True
-    return heard
+def _audible(old: Scans, new: Scans, heard_share: float) -> Bools:
+    """The emitters whose silence means something. One phone may be deaf to a band, unless it has heard them before."""
+    if len(firsts(codes(new.device))) > 1 or heard_share > DEAF_SHARE:
+        return np.ones(len(old.emitters), bool)
+    return np.bincount(old.readings[old.device == new.device[0]].emitter, minlength=len(old.emitters)) > 0

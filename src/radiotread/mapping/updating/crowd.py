@@ -7,45 +7,46 @@ from typing import Self
 import numpy as np
 
 from radiotread.core.arrays import Bools, Floats, Ints, Texts, codes, firsts, members
+from radiotread.core.readings import CHANCE_READINGS
 from radiotread.core.scans import Scans
-from radiotread.core.walk import Motion
+from radiotread.mapping.graph.nodes import Nodes
 from radiotread.mapping.screening import digests
-from radiotread.mapping.updating.report import Batch, Source
+from radiotread.mapping.updating.report import Source
 from radiotread.mapping.validation.splits import walks
 from radiotread.radio_map.memories import Memory
 
-_VOTE_MS = 60_000
+_WITNESS_MS = 60_000
 
 
 @dataclass(frozen=True, eq=False)
 class Crowd:
     """`refusal` is "" for each scan that is still in play, and is filled in as the checks go."""
 
-    scans: Scans
+    nodes: Nodes
     source: Ints
-    voter: Ints  # a walk has one vote, and loose scans one a minute
-    motion: dict[str, Motion]
+    witness: Ints  # a walk is one, and so is a minute of loose scans, or a loose scan with a label or no time
     digest: Ints
     refusal: Texts
 
     @classmethod
-    def of(cls, scans: Scans, batch: Batch, memory: Memory) -> Self:
-        named, timed = scans.walk_id != "", np.isfinite(scans.time_ms)
-        source = codes(walks(scans), scans.device)
-        minute = np.where(timed, np.nan_to_num(scans.time_ms) // _VOTE_MS, np.arange(len(scans)))
-        motion = {walk.walk_id: walk.motion for walk in batch.walks}
-        digest = digests(scans)
-        crowd = cls(
-            scans, source, codes(source, np.where(named, 0, minute)), motion, digest, np.full(len(scans), "", object)
-        )
+    def of(cls, nodes: Nodes, memory: Memory) -> Self:
+        scans, digest = nodes.scans, digests(nodes.scans)
+        source, alone = codes(walks(scans), scans.device), np.isnan(scans.time_ms) | scans.labelled
+        minute = np.where(alone, -1 - np.arange(len(scans)), np.nan_to_num(scans.time_ms) // _WITNESS_MS)
+        witness = codes(source, np.where((scans.walk_id != "") & ~scans.labelled, 0, minute))
+        crowd = cls(nodes, source, witness, digest, np.full(len(scans), "", object))
         crowd.refuse(scans.readings.counts == 0, "no usable reading")
-        repeated = np.ones(len(scans), bool)
+        repeated, known = np.ones(len(scans), bool), np.isin(digest, memory.digests)
         repeated[firsts(digest)] = False
-        known = np.isin(digest, memory.digests)
         # A scan of one or two readings can recur by chance, but not most of a walk.
-        crowd.refuse(crowd.mostly(known) | (known & (scans.readings.counts >= 5)), "already learnt from")
-        crowd.refuse(repeated & (crowd.mostly(repeated) | (scans.readings.counts >= 5)), "repeats other scans")
+        telling = scans.readings.counts >= CHANCE_READINGS
+        crowd.refuse(crowd.mostly(known) | (known & telling), "already learnt from")
+        crowd.refuse(repeated & (crowd.mostly(repeated) | telling), "repeats other scans")
         return crowd
+
+    @property
+    def scans(self) -> Scans:
+        return self.nodes.scans
 
     @property
     def open(self) -> Bools:
@@ -57,16 +58,8 @@ class Crowd:
 
     def mostly(self, true: Bools) -> Bools:
         """For each scan, whether something is true of most open scans of its source."""
-        most: Bools = (2 * np.bincount(self.source, true & self.open) > np.bincount(self.source, self.open))[
-            self.source
-        ]
-        return most
-
-    def in_time_order(self) -> list[Ints]:
-        """The open rows of each source."""
-        rows = np.flatnonzero(self.open)
-        rows = rows[np.argsort(self.scans.time_ms[rows], kind="stable")]
-        return [rows[group] for group in members(self.source[rows])]
+        most: Bools = 2 * np.bincount(self.source, true & self.open) > np.bincount(self.source, self.open)
+        return most[self.source]
 
     def reported(self) -> tuple[Source, ...]:
         def one(rows: Ints) -> Source:
@@ -77,5 +70,8 @@ class Crowd:
 
         return tuple(map(one, members(self.source)))
 
-    def leveled(self, offset_db: Floats) -> Self:
-        return replace(self, scans=replace(self.scans, readings=self.scans.readings.shifted(-offset_db)))
+    def with_scans(self, scans: Scans) -> Self:
+        return replace(self, nodes=replace(self.nodes, scans=scans))
+
+    def levelled(self, offset_db: Floats) -> Self:
+        return self.with_scans(replace(self.scans, readings=self.scans.readings.shifted(-offset_db)))

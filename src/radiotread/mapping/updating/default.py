@@ -1,4 +1,4 @@
-"""The default update: find what changed, place the new data by what did not, and learn. See docs/updating.md."""
+"""The default update: find what changed, place the new data by what did not, validate, and learn."""
 
 import logging
 from dataclasses import replace
@@ -8,25 +8,28 @@ import numpy as np
 from radiotread.core.arrays import Bools
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
+from radiotread.mapping.graph.nodes import Nodes, Recordings
+from radiotread.mapping.repair import PLACED_WEIGHT
 from radiotread.mapping.screening import excluded
-from radiotread.mapping.updating import rasters
-from radiotread.mapping.updating.changes import Detection, changes, detection, refuse_outvoted
-from radiotread.mapping.updating.closures import LoopClosures
+from radiotread.mapping.updating.changes import Changes, changes, detection
 from radiotread.mapping.updating.crowd import Crowd
-from radiotread.mapping.updating.growing import Grown, grown
+from radiotread.mapping.updating.district import district
 from radiotread.mapping.updating.layers import rebuilt
+from radiotread.mapping.updating.lesson import CROWD_CHECK, SURVEY_CHECK, Lesson
 from radiotread.mapping.updating.memory import memory_of, remembering
-from radiotread.mapping.updating.merging import merged
-from radiotread.mapping.updating.placing import placed, without_wrong_labels
-from radiotread.mapping.updating.report import Batch, Report, Update
-from radiotread.mapping.updating.reporting import reported
+from radiotread.mapping.updating.merging import Donors, joining
+from radiotread.mapping.updating.placing import UNMATCHED, Placed, placed, without_wrong_labels
+from radiotread.mapping.updating.report import Batch, Check, Report, Update
+from radiotread.mapping.updating.reporting import outdated, reported
+from radiotread.mapping.waypoints import joined_by_steps
 from radiotread.measurement.model import MeasurementModel
-from radiotread.radio_map import RadioMap, Samples
+from radiotread.motion.strides import strides_of
+from radiotread.radio_map import Layer, RadioMap, Samples
 from radiotread.radio_map.memories import Memory
 
-_MOST_SLACK = 4.0
-_PLACED_WEIGHT = 0.5  # a label's is 1
-_DEAF_WEIGHT = 0.15
+NEWS = 0.4  # of a scan's readings that the map had wrong. Below it, the old samples carry the change better
+DEAF_DB = -10.0  # a phone that reads this low misses emitters, and would teach their silence
+_LENIENT_SHARE = 0.02  # of a scan's emitters that must be known, when most are set aside
 
 log = logging.getLogger(__name__)
 
@@ -36,41 +39,39 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
         raise RadiotreadError(
             f"the default update needs a map of positions fitted by the default method, not {radio_map.method}"
         )
-    memory = memory_of(radio_map)
-    old, crowd = _pooled(radio_map, batch, memory)
+    memory, layers = memory_of(radio_map), radio_map.layers
+    everything, crowd = _pooled(radio_map, batch, memory)
+    nearby = district(everything, crowd.scans[crowd.open], layers[0])
+    crowd.refuse(np.full(len(crowd.scans), not len(nearby)), UNMATCHED)
     if not crowd.open.any():
         return Update(radio_map, Report(crowd.reported()))
+    local = everything[nearby]
+    old = local.believed
 
     log.info("Looking for changed emitters")
-    detected = detection(radio_map.layers, old, crowd)
-    crowd = without_wrong_labels(radio_map, old, crowd.leveled(detected.offset_db), detected.stable)
+    stable, offset_db = detection(layers, old, crowd)
+    crowd = without_wrong_labels(old, crowd.levelled(offset_db), stable)
 
     log.info("Placing the new scans")
-    closures = LoopClosures.of(radio_map.layers[0], old, crowd, detected.stable)
-    tracked = placed(radio_map, old, crowd, detected.stable, closures.familiar)
-    at = grown(old, crowd, tracked, closures, radio_map.gait.learnt)
-    crowd.refuse(at.slack > _MOST_SLACK, "nothing ties it to the surveyed ground")
-    if len(np.unique(crowd.voter[crowd.open])) == 1:
-        crowd.refuse(~crowd.scans.labelled, "one walk alone cannot be checked: give it again with others")
+    at = placed(_stable_map(radio_map, local, stable), old, crowd, stable)
+    if len(np.unique(crowd.witness[crowd.open])) == 1:
+        crowd.refuse(crowd.nodes.free, "one walk alone cannot be checked: give it again with others")
+    change = changes(layers, old, crowd, at.scans, stable)
+    teachers = crowd.open & ((offset_db > DEAF_DB) | ~crowd.nodes.free)
+    lesson, notes = _lesson(layers, old, crowd, at, change, teachers)
+    report = reported(old, crowd, at.scans, at.beyond, lesson.change)
+
+    log.info("Validating")
+    checks = lesson.checks(local, crowd.witness[teachers])
+    lesson, reasons = _as_far_as_valid(lesson, checks)
+    report = replace(report, checks=tuple(checks), notes=(*reasons, *notes))
+    if (reasons and lesson.empty) or not crowd.open.any():
+        return Update(radio_map, report)
 
     log.info("Learning")
-    refuse_outvoted(radio_map.layers[0], crowd, at, detected)
-    change = changes(radio_map.layers, old, crowd, at, detected)
-    report, news = reported(old, crowd, at, change)
-    if not crowd.open.any():
-        return Update(radio_map, report)
-    new = _as_samples(crowd, at, detected)
-    # A scan that only confirms the map would add the error of its place, and nothing else.
-    samples = merged(old, new, np.where(news, crowd.source, -1)[crowd.open], change)
-    samples = replace(samples, scans=samples.scans.with_emitters((detected.known | change.new) & ~change.gone))
-    every: Bools = np.ones(len(samples.scans.emitters), bool)
-    layers = tuple(found for layer in radio_map.layers if (found := rebuilt(layer, samples, every)))
-    if not layers:
+    if not (taught := lesson.taught(radio_map, everything, nearby)):
         return Update(radio_map, replace(report, notes=("Too little was heard to rebuild the map, so it was kept.",)))
-    memory = remembering(memory, crowd.digest[crowd.open])
-    leeway = rasters.leeway(radio_map, samples)
-    rooms = rasters.rooms(radio_map, samples)
-    return Update(replace(radio_map, layers=layers, samples=samples, rooms=rooms, leeway=leeway, memory=memory), report)
+    return Update(replace(taught, memory=remembering(memory, crowd.digest[crowd.open])), report)
 
 
 def _pooled(radio_map: RadioMap, batch: Batch, memory: Memory) -> tuple[Samples, Crowd]:
@@ -79,17 +80,45 @@ def _pooled(radio_map: RadioMap, batch: Batch, memory: Memory) -> tuple[Samples,
     radios = [layer.bluetooth for layer in radio_map.layers]
     if radios == [True] and not scans.bluetooth.any():
         scans = replace(scans, bluetooth=~scans.bluetooth)  # a table need not say what kind its emitters are
+    recordings = Recordings(batch.walks, [strides_of(walk.motion) for walk in batch.walks], radio_map.gait)
     size = len(radio_map.samples.scans)
-    pool = Scans.join([radio_map.samples.scans, scans])
-    crowd = Crowd.of(pool[size:], batch, memory)
+    pool = Scans.join([radio_map.samples.scans, joined_by_steps(scans, recordings)])
+    crowd = Crowd.of(Nodes.of(pool[size:], recordings), memory)
     unmapped = ~crowd.scans.hearing(np.isin(pool.bluetooth, radios))
     crowd.refuse(unmapped, f"the map has no {'Wi-Fi' if radios[0] else 'Bluetooth'} layer")
     return replace(radio_map.samples, scans=pool[:size]), crowd
 
 
-def _as_samples(crowd: Crowd, at: Grown, detected: Detection) -> Samples:
-    rows = np.flatnonzero(crowd.open)
-    scans, labels = crowd.scans[rows], at.labels[rows]
-    weight = np.select([detected.deaf[rows], scans.labelled], [_DEAF_WEIGHT, 1], _PLACED_WEIGHT)
-    placed_scans = replace(scans, xy=labels.xy, floor=labels.floor)
-    return Samples(placed_scans, np.ones(len(rows)), labels.xy, labels.floor, weight, scans.labelled)
+def _stable_map(radio_map: RadioMap, local: Samples, stable: Bools) -> RadioMap:
+    """The district as its stable emitters alone describe it."""
+    layers = []
+    for layer in radio_map.layers:
+        suspect = (~stable & (local.scans.numbered_by(layer.index) >= 0))[local.scans.readings.emitter].any()
+        if rest := rebuilt(layer, local, stable) if suspect else layer:
+            layers.append(replace(rest, calibration=replace(rest.calibration, least_known_share=_LENIENT_SHARE)))
+    return replace(radio_map, layers=tuple(layers), leeway=None)
+
+
+def _lesson(
+    layers: tuple[Layer, ...], old: Scans, crowd: Crowd, at: Placed, change: Changes, teachers: Bools
+) -> tuple[Lesson, list[str]]:
+    scans, labelled, beyond = at.scans[teachers], ~crowd.nodes.free[teachers], at.beyond[teachers]
+    waiting = Donors.of(layers, old, scans, change).waiting(scans, change.new)
+    change = replace(change, new=change.new & ~waiting)
+    note = f"{waiting.sum():,} more new emitters are not learnt yet: too little ground around them was walked."
+    # A scan that only confirms the map, or that the map alone placed, would add the error of its place and no more.
+    news = labelled | (crowd.nodes.stepped[teachers] & (beyond | (outdated(old, scans, change) > NEWS)))
+    new = Samples(scans, np.ones(len(scans)), scans.xy, scans.floor, np.where(labelled, 1, PLACED_WEIGHT), labelled)
+    joins = news & joining(new, crowd.source[teachers])
+    return Lesson(layers, new, at.deviation_m[teachers] * beyond, joins, change), [note] * bool(waiting.any())
+
+
+def _as_far_as_valid(lesson: Lesson, checks: list[Check]) -> tuple[Lesson, list[str]]:
+    """The surveyed samples show harm that new samples do to the geometry, and the new scans any other."""
+    failed, alone = {check.name for check in checks if not check.passed}, replace(lesson, joins=lesson.joins & False)
+    if CROWD_CHECK in failed or (failed and not lesson.joins.any()):
+        nothing = replace(alone, change=Changes.none(len(lesson.change.new)))
+        return nothing, ["The map was kept as it was: with this update, held-out scans were harder to locate."]
+    if SURVEY_CHECK in failed:
+        return alone, ["No new scans joined the map's samples: they made held-out surveyed ones harder to locate."]
+    return lesson, []

@@ -1,159 +1,148 @@
-"""Placing the crowd's scans on the part of the map that still holds, and checking each walk as it is placed."""
+"""Placing the crowd with the pose graph, on the part of the map that still holds, and checking each walk."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from radiotread.core.arrays import Bools, Floats, Ints, lengths
+from radiotread.core.arrays import Bools, Floats, Ints, lengths, members
+from radiotread.core.fixes import Fixes
+from radiotread.core.places import DEVIATIONS
 from radiotread.core.scans import Scans
-from radiotread.core.walk import Motion, Walk
 from radiotread.locating import locate
 from radiotread.locating.verdicts import known_readings
-from radiotread.mapping.graph.nodes import Nodes, Recordings
+from radiotread.mapping.graph import placed_if_tied
+from radiotread.mapping.graph.closures import Closures
+from radiotread.mapping.graph.nodes import Fixed, Nodes, Recordings
 from radiotread.mapping.repair import repair
+from radiotread.mapping.repair.paths import Paths
+from radiotread.mapping.screening import by_radio
+from radiotread.mapping.training.grid import stacked
 from radiotread.mapping.updating.crowd import Crowd
-from radiotread.mapping.updating.layers import rebuilt
-from radiotread.motion.strides import strides_of
-from radiotread.radio_map import Layer, RadioMap, Samples
-from radiotread.tracking import tracks
+from radiotread.radio_map import Layer, RadioMap
 
-_LINKED_MS = 15_000  # scans farther apart than this, with no steps between, are placed one by one
-_LEANS_OFF_MAP = 0.25  # twice the prior
-_UNMATCHED = "it matches nothing on the map"
-_LEAST_WALK_M = 3.0
-_TELLING_M = 1.5  # times the typical error: a shorter walk cannot show which way it points
-_MOST_TURN = np.radians(50)
-_AT_ANCHOR_DBM, _AT_ANCHOR_M = -50.0, 8.0
+BEYOND, LEAST_BEYOND_M = 0.5, 2.0  # from the nearest old sample to new ground: in resolutions, and at least
+FIX_SHARE = 0.2  # of a fix on a walk with steps: successive fixes err together, and loop closures say much the same
+DOUBT_POWER = 8  # a fix that leans off the map at all is drawn to its edge
+ASTRAY = 1.5  # radii, from a scan's own fix to its place on the walk
+ASTRAY_SHARE = 0.3  # of its neighbours in time, which condemn a scan with them
+LEANS_OFF_MAP = 0.25  # twice the prior
+LEAST_WALK_M = 3.0
+TELLING = 1.5  # times the typical error: a shorter walk cannot show which way it points
+MOST_TURN = np.radians(50)
+UNMATCHED = "it matches nothing on the map"
 
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """For each scan of the crowd. `reckoned` is its place by steps alone as x + iy, or NaN without steps."""
+    """The crowd's scans at their places, with no label where there is none, and each one's standard deviation."""
 
-    xy: Floats
-    floor: Ints
-    radius_m: Floats
-    reckoned: Floats
+    scans: Scans
+    deviation_m: Floats
+    beyond: Bools  # carried off the ground of the old samples, by steps or a label
 
 
-def without_wrong_labels(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools) -> Crowd:
-    """New labels are judged as a survey's are. A scan that loses its label is placed like the others."""
-    rows = np.flatnonzero(crowd.open & crowd.scans.labelled & crowd.scans.hearing(stable))
-    if not len(rows):
+def without_wrong_labels(old: Scans, crowd: Crowd, stable: Bools) -> Crowd:
+    """New labels are repaired as a survey's are, against the map's. A scan that loses its label is placed anew."""
+    scans, size = crowd.scans, len(old)
+    if not (labelled := crowd.open & scans.labelled).any():
         return crowd
-    believed = replace(old.scans, xy=old.corrected_xy, floor=old.corrected_floor)
-    believed = believed[(old.weight > 0) & believed.hearing(stable)]
-    both = Scans.join([believed, crowd.scans[rows]]).with_emitters(stable)
-    xy = crowd.scans.xy.copy()
-    xy[
-        rows[
-            repair(Nodes.of(both, Recordings()), np.arange(len(both)) < len(believed)).reliability[len(believed) :]
-            < 0.5
-        ]
-    ] = np.nan
-    return replace(crowd, scans=replace(crowd.scans, xy=xy))
+    nodes, xy, floor = Nodes.of(old, Recordings()).joined(crowd.nodes), scans.xy.copy(), scans.floor.copy()
+    rows = np.append(np.arange(size), size + np.flatnonzero(labelled))
+    for _, own, part in reversed(list(by_radio(nodes.scans.with_emitters(stable), rows))):
+        if (new := own >= size).any():
+            found = repair(Nodes(part, nodes.walk[own], nodes.reckoned[own]), ~new)
+            xy[own[new] - size] = np.where(found.reliability[new, None] < 0.5, np.nan, found.labels.xy[new])
+            floor[own[new] - size] = found.labels.floor[new]
+    return crowd.with_scans(replace(scans, xy=xy, floor=floor))
 
 
-def placed(radio_map: RadioMap, old: Samples, crowd: Crowd, stable: Bools, familiar: Bools) -> Placed:
-    """Only `familiar` scans can show that a walk is wrong: the fixes of the others are themselves in doubt."""
-    scans = crowd.scans
-    layers = tuple(_lenient(rest) for layer in radio_map.layers if (rest := rebuilt(layer, old, stable)))
-    if not layers:
-        crowd.refuse(~scans.labelled, _UNMATCHED)
-        return Placed(scans.xy, scans.floor, np.zeros(len(scans)), np.full(len(scans), np.nan + 0j))
-    radio_map = replace(radio_map, layers=layers, leeway=None)
-    single = locate(radio_map, scans)
-    found = Placed(single.xy.copy(), single.floor.copy(), single.radius_m.copy(), np.full(len(scans), np.nan + 0j))
-    walks = list(_trackable(radio_map, crowd, single.found))
-    for (rows, _, reckoned), fixes in zip(walks, tracks(radio_map, [walk for _, walk, _ in walks]), strict=True):
-        at = fixes.at_times(scans.time_ms[rows])
-        found.xy[rows], found.floor[rows], found.radius_m[rows] = at.xy, at.floor, at.radius_m
-        found.reckoned[rows] = reckoned
-    crowd.refuse(~scans.labelled & np.isnan(found.xy[:, 0]), _UNMATCHED)
-    crowd.refuse(_off_map(layers, crowd) & np.isnan(found.reckoned) & ~scans.labelled, "it is from off the map")
-    telling_xy = np.where(familiar[:, None], single.xy, np.nan)
-    _check_headings(radio_map, crowd, found, telling_xy)
-    apart_m = lengths(telling_xy - found.xy) - single.radius_m - found.radius_m
-    crowd.refuse(_in_stretches(crowd, apart_m > 0) & ~scans.labelled, "its steps and its signals disagree")
+def placed(radio_map: RadioMap, old: Scans, crowd: Crowd, stable: Bools) -> Placed:
+    """`radio_map` knows the stable emitters alone, and may have no layers left."""
+    scans, nodes, size = crowd.scans, crowd.nodes, len(old)
+    if not radio_map.layers:
+        crowd.refuse(nodes.free, UNMATCHED)
+        return Placed(scans, np.zeros(len(scans)), np.zeros(len(scans), bool))
+    fixes, off_map = locate(radio_map, scans), _off_map(radio_map, scans)
+    crowd.refuse(nodes.free & ~fixes.found & (~nodes.stepped | ~_any_of_walk(nodes, fixes.found)), UNMATCHED)
+    # With no steps to carry it there, such a scan would be put on the nearest ground, and be learnt as changes to it.
     crowd.refuse(
-        _in_stretches(crowd, _misses_anchor(radio_map, crowd, found)), "it misses an anchor that it heard up close"
+        ((off_map > 0.5) | crowd.mostly(off_map > LEANS_OFF_MAP)) & nodes.free & ~nodes.stepped,
+        "it is from off the map",
     )
+    sure = fixes.found & (off_map < LEANS_OFF_MAP)
+    knows_north = radio_map.gait.learnt or radio_map.frame is not None
+    _check_steps(crowd, fixes, sure, TELLING * radio_map.layers[0].calibration.typical_error_m, knows_north)
+
+    xy, floor, deviation_m = scans.xy.copy(), scans.floor.copy(), np.zeros(len(scans))
+    if len(rows := np.flatnonzero(crowd.open)) and nodes.free[rows].any():
+        graph = Nodes.of(old, Recordings()).joined(nodes[rows])
+        share = np.where(nodes.stepped, FIX_SHARE * (1 - off_map) ** DOUBT_POWER, 1) * fixes.found * nodes.free
+        fixed = Fixed(
+            size + np.arange(len(rows)),
+            fixes.xy[rows],
+            fixes.floor[rows],
+            fixes.radius_m[rows] / DEVIATIONS,
+            share[rows],
+        )
+        closures, walking = Closures.none(), (graph.stepped & graph.free).any()
+        if walking:
+            closures = Closures.by_best_radio(graph, graph.stepped | ~graph.free, stable)
+        found, lost = placed_if_tied(
+            graph, fixed.where(fixed.share > 0), closures, radio_map.venue, knows_north=knows_north or not walking
+        )
+        xy[rows], floor[rows], deviation_m[rows] = found.xy[size:], found.floor[size:], found.deviation_m[size:]
+        xy[rows[lost[size:]]] = np.nan
+        crowd.refuse(rows[lost[size:]], "nothing ties it to the surveyed ground")
+    at = replace(scans, xy=xy, floor=floor)
+    # Off the survey, a fix can only name the nearest ground that was surveyed.
+    beyond = _beyond(old, at, radio_map.layers[0]) & (nodes.stepped | ~nodes.free)
+    astray = sure & nodes.free & ~beyond & (lengths(fixes.xy - xy) > ASTRAY * fixes.radius_m + DEVIATIONS * deviation_m)
+    astray = nodes.free & (astray | (Paths.of(nodes).mean(1.0 * astray) > ASTRAY_SHARE))
+    crowd.refuse(astray & nodes.stepped, "its steps and its signals disagree")
+    crowd.refuse(astray, "its signals jump farther than anyone walks")
+    return Placed(at, deviation_m, beyond)
+
+
+def _beyond(old: Scans, new: Scans, layer: Layer) -> Bools:
+    gap_m = np.zeros(len(new))
+    gap_m[new.labelled] = KDTree(stacked(old.xy, old.floor)).query(stacked(new.xy, new.floor)[new.labelled])[0]
+    beyond: Bools = gap_m > max(BEYOND * layer.settings["resolution_m"], LEAST_BEYOND_M)
+    return beyond
+
+
+def _any_of_walk(nodes: Nodes, true: Bools) -> Bools:
+    found: Bools = np.isin(nodes.walk, nodes.walk[true])
     return found
 
 
-def _off_map(layers: Sequence[Layer], crowd: Crowd) -> Bools:
-    """The scans that the unchanged emitters put on no surveyed ground, and all of a source that mostly leans so.
-
-    With no steps to carry them there, they would be placed on the nearest ground, and be learnt as changes to it.
-    """
-    off_map = np.ones(len(crowd.scans))
-    for layer in layers:
-        readings = known_readings(layer, crowd.scans)[0]
+def _off_map(radio_map: RadioMap, scans: Scans) -> Floats:
+    off_map = np.ones(len(scans))
+    for layer in radio_map.layers:
+        readings = known_readings(layer, scans)[0]
         if len(rows := np.flatnonzero(readings.counts)):
             off_map[rows] = np.minimum(off_map[rows], layer.model.estimate(readings[rows]).off_map)
-    return (off_map > 0.5) | crowd.mostly(off_map > _LEANS_OFF_MAP)
+    return off_map
 
 
-def _trackable(radio_map: RadioMap, crowd: Crowd, located: Bools) -> Iterator[tuple[Ints, Walk, Floats | float]]:
-    """Each source whose scans are linked by steps or in time: its rows, the walk, and its places by steps alone."""
-    scans = crowd.scans
-    for rows in crowd.in_time_order():
-        time_ms, motion = scans.time_ms[rows], crowd.motion.get(scans.walk_id[rows[0]], Motion())
-        if scans.labelled[rows].all() or len(rows) < 2 or np.isnan(time_ms).any() or not located[rows].any():
-            continue
-        strides = strides_of(motion)
-        moves = radio_map.gait.moves(strides.size, strides.heading, strides.metric)
-        stepped = len(strides) > 0 and np.isfinite(moves).all() and np.diff(strides.time_ms).max(initial=0) < 3000
-        if stepped and np.abs(moves).sum() < _LEAST_WALK_M:
-            crowd.refuse(rows, "the phone did not move")
-        elif stepped or 0 < np.median(np.diff(time_ms)) <= _LINKED_MS:
-            reckoned = np.interp(time_ms, strides.time_ms, np.cumsum(moves)) if stepped else np.nan
-            yield rows, Walk("", scans[rows], motion), reckoned
-
-
-def _lenient(layer: Layer) -> Layer:
-    """With most emitters set aside, a scan from this very building can look foreign."""
-    return replace(layer, calibration=replace(layer.calibration, least_known_share=0.02))
-
-
-def _check_headings(radio_map: RadioMap, crowd: Crowd, found: Placed, single_xy: Floats) -> None:
-    """Refuse walks whose steps point another way than their scans, when those of most walks do not."""
-    least_m = _TELLING_M * radio_map.layers[0].calibration.typical_error_m
-    walks, turns = [], []
-    for rows in crowd.in_time_order():
-        seen = rows[np.isfinite(found.reckoned[rows]) & np.isfinite(single_xy[rows, 0])]
-        if len(seen) > 4:
-            steps, fixes = (z - z.mean() for z in (found.reckoned[seen], single_xy[seen] @ [1, 1j]))
-            if steps.std() > least_m and abs(fit := np.mean(steps.conj() * fixes)) > 0.7 * steps.std() * fixes.std():
-                walks.append(rows)
-                turns.append(fit / abs(fit))
-    usual = 1 if radio_map.gait.learnt or radio_map.frame else np.sum(turns)
-    for rows, turn in zip(walks, turns, strict=True):
-        if abs(off := np.angle(turn * np.conj(usual))) > _MOST_TURN:
-            crowd.refuse(rows, f"its headings are {abs(np.degrees(off)):.0f}° off")
-
-
-def _misses_anchor(radio_map: RadioMap, crowd: Crowd, found: Placed) -> Bools:
-    """An anchor is an emitter whose place the venue gives, or else one that the survey passed right by."""
-    readings, index = crowd.scans.readings, {name: i for i, name in enumerate(crowd.scans.emitters.tolist())}
-    loud = readings.where(readings.rss_dbm > _AT_ANCHOR_DBM + 10)
-    given = {name: xy for floor in radio_map.venue.floors for name, xy in floor.anchors.items()}
-    place = np.full((len(index), 2), np.nan)
-    for layer in radio_map.layers:
-        for name in set(crowd.scans.emitters[loud.emitter].tolist()) & layer.index.keys():
-            xy, _, dbm = layer.model.surface(layer.index[name])
-            if name in given or dbm.max(initial=-np.inf) > _AT_ANCHOR_DBM:
-                place[index[name]] = given[name] if name in given else xy[dbm.argmax()]
-    away_m = lengths(place[loud.emitter] - found.xy[loud.row]) - found.radius_m[loud.row]
-    missed: Bools = loud.reduce(np.maximum, away_m > _AT_ANCHOR_M) > 0
-    return missed & ~crowd.scans.labelled
-
-
-def _in_stretches(crowd: Crowd, failed: Bools) -> Bools:
-    """The scans among whose neighbours in time a good share failed: one odd scan condemns nothing but itself."""
-    spread = failed.copy()
-    for rows in crowd.in_time_order():
-        if failed[rows].any() and np.isfinite(crowd.scans.time_ms[rows]).all():
-            spread[rows] |= np.convolve(failed[rows], np.ones(7))[3:-3] >= 3
-    return spread
+def _check_steps(crowd: Crowd, fixes: Fixes, sure: Bools, least_m: float, knows_north: bool) -> None:
+    """Refuse walks that go nowhere, and those whose steps point another way than their fixes when most do not."""
+    nodes, (before, after) = crowd.nodes, crowd.nodes.successive
+    walked_m = np.bincount(
+        crowd.source[before],
+        np.nan_to_num(np.abs(nodes.reckoned[after] - nodes.reckoned[before])),
+        crowd.source.max() + 1,
+    )
+    crowd.refuse(nodes.stepped & nodes.free & (walked_m[crowd.source] < LEAST_WALK_M), "the phone did not move")
+    rows, turns = (
+        np.flatnonzero(crowd.open & nodes.stepped & nodes.free & sure & crowd.mostly(sure)),
+        list[tuple[Ints, complex]](),
+    )
+    for seen in (rows[own] for own in members(nodes.walk[rows]) if len(own) > 4):
+        steps, places = (z - z.mean() for z in (nodes.reckoned[seen], fixes.xy[seen] @ [1, 1j]))
+        if steps.std() > least_m and abs(fit := np.mean(steps.conj() * places)) > 0.7 * steps.std() * places.std():
+            turns.append((seen, fit / abs(fit)))
+    usual = 1 if knows_north else sum(turn for _, turn in turns)
+    for seen, turn in turns:
+        if abs(off := np.angle(turn * np.conj(usual))) > MOST_TURN:
+            crowd.refuse(nodes.walk == nodes.walk[seen[0]], f"its headings are {abs(np.degrees(off)):.0f}° off")

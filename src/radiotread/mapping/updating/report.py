@@ -7,6 +7,8 @@ from radiotread.core.scans import Scans
 from radiotread.core.walk import Walk
 from radiotread.radio_map import RadioMap
 
+Kind = Literal["new", "gone", "moved", "power"]
+
 
 class Source(NamedTuple):
     """One walk, or one device's loose scans. `reason` says why some or all of it was refused, and is else ""."""
@@ -22,7 +24,7 @@ class EmitterChange(NamedTuple):
     """`confidence` is the chance that it did change. The place is where it is loudest, or was if it is gone."""
 
     emitter: str
-    change: Literal["new", "gone", "moved", "power"]
+    change: Kind
     power_db: float | None = None  # for a change of power
     confidence: float | None = None
     x_m: float | None = None
