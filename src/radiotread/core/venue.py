@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from os import PathLike
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import shapely
@@ -50,11 +50,11 @@ class Venue:
     frame: Frame | None = None
 
     @staticmethod
-    def read(*paths: str | PathLike[str]) -> "Venue":
-        """From the files or folders that docs/formats.md lists."""
+    def read(*paths: str | PathLike[str], **options: Any) -> "Venue":
+        """From the files or folders that docs/formats.md lists, with the options of `radiotread.read`."""
         from radiotread.formats import read_venue
 
-        return read_venue(*paths)
+        return read_venue(*paths, **options)
 
     def floor(self, level: int) -> Floor:
         """That floor, or a blank one."""

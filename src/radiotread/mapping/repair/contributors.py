@@ -3,13 +3,13 @@ labels it gives."""
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats, Ints, at_most, group_quantile, members
+from radiotread.core.arrays import Bools, Floats, Ints, at_most, group_quantile, lengths, members
 from radiotread.core.model import FLOOR_PENALTY_M
 from radiotread.mapping.graph.closures import SAME_PLACE
 from radiotread.mapping.graph.solver import Factors, solved
 from radiotread.mapping.graph.ties import FAMILIAR
 from radiotread.mapping.neighbours import Neighbours
-from radiotread.mapping.repair.links import Labels
+from radiotread.mapping.repair.links import Labels, covered
 from radiotread.mapping.training.grid import stacked
 
 OUTVOTED = 3.0  # times as far from the others as they are from each other
@@ -40,7 +40,10 @@ def realigned(others: Neighbours, given: Labels, contributor: Ints) -> tuple[Lab
         apart_m[voters == np.roll(voters, 1, 1)] = np.inf
         agreed = voters[np.arange(len(rows)), apart_m.argmin(1)]
         usual_m = np.median(apart_m.min(1)) + LEAST_M
-        if np.median(away_m.min(1)) > OUTVOTED * usual_m:
+        if np.median(away_m.min(1)) > OUTVOTED * usual_m and (
+            np.median(lengths(given.xy[agreed] - given.xy[rows])) > OUTVOTED * usual_m
+            or covered(given[rows], given[np.flatnonzero(contributor != contributor[own[0]])])
+        ):
             labels.xy[own], moved[own] = _similar(given.xy[own], given.xy[rows], given.xy[agreed], usual_m), True
             labels.floor[own] += int(np.median(given.floor[agreed] - given.floor[rows]))
     return labels, moved

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from radiotread.core.arrays import Bools, Floats, Ints, at_most, codes, group_quantile, lengths
 from radiotread.mapping.neighbours import Neighbours
+from radiotread.mapping.training.grid import stacked
 
 TAIL = 3.0  # degrees of freedom of the distance between neighbours
 _MOST_RESIDUAL = 8.0
 _BANDS = 14
 _MOST_MEASURED = 25_000  # scans
 _LEAST_M = 1.2
+_COVERED_M, _COVERED_SHARE = 5.0, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,13 @@ class Labels:
     def where(self, chosen: Bools, other: "Labels") -> "Labels":
         """These labels, but the other's where chosen."""
         return Labels(np.where(chosen[:, None], other.xy, self.xy), np.where(chosen, other.floor, self.floor))
+
+
+def covered(claimed: Labels, others: Labels) -> bool:
+    """Whether others surveyed most of where some labels claim to be. If not, those are bound to sound like the next
+    floor, and must not be moved there."""
+    away_m = KDTree(stacked(others.xy, others.floor)).query(stacked(claimed.xy, claimed.floor))[0]
+    return bool(np.mean(away_m < _COVERED_M) > _COVERED_SHARE)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from radiotread.core.arrays import Bools, Floats, Ints, at_most, codes, members, squares
 from radiotread.mapping.neighbours import Neighbours
-from radiotread.mapping.repair.links import TAIL, Labels, Likeness, Links
-from radiotread.mapping.training.grid import stacked
+from radiotread.mapping.repair.links import TAIL, Labels, Likeness, Links, covered
 
 _SWEEPS = 5
 # The log-likelihood that a move must gain. A right walk through ground of its own is also drawn towards its
@@ -16,7 +14,6 @@ _SWEEPS = 5
 _PRICES, _CLEAR_SHARES, _CLEAR_GAIN = (20.0, 7.0), (0.01, 0.06), 13.0
 _MOST_COUNTED = 40
 _STRAY_DENSITY = 1e-5
-_COVERED_M = 5.0
 
 
 def unshifted(alike: Neighbours, given: Labels, trust: Floats, unit: Ints) -> tuple[Labels, Bools]:
@@ -67,7 +64,7 @@ class _Search:
 
     def settle(self, links: Links, rows: Ints, price: float) -> None:
         gain, shift, climb = self.best_move(links, rows)
-        self.moved[rows] = move = gain > price and (climb == 0 or self._covered(rows))
+        self.moved[rows] = move = gain > price and (climb == 0 or covered(self.given[rows], self._others(rows)))
         self.labels.xy[rows] = self.given.xy[rows] + move * shift
         self.labels.floor[rows] = self.given.floor[rows] + move * climb
 
@@ -94,12 +91,10 @@ class _Search:
         others, given = self.labels[links.rows], self.given[rows]
         return votes, others.xy - given.xy[:, None], others.floor - given.floor[:, None]
 
-    def _covered(self, rows: Ints) -> bool:
-        """Whether others surveyed where a unit claims to be. If none did, it is bound to sound like the next floor."""
+    def _others(self, rows: Ints) -> Labels:
         others = np.isin(self.labels.floor, self.given.floor[rows]) & (self.trust >= 0.5)
         others[rows] = False
-        tree = KDTree(stacked(self.labels.xy[others], self.labels.floor[others]))
-        return bool(np.mean(tree.query(stacked(self.given.xy[rows], self.given.floor[rows]))[0] < _COVERED_M) > 0.7)
+        return self.labels[np.flatnonzero(others)]
 
 
 def _log_density(links: Links, miss: Floats, storeys: Ints) -> Floats:

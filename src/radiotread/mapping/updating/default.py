@@ -29,6 +29,7 @@ from radiotread.radio_map.memories import Memory
 
 NEWS = 0.4  # of a scan's readings that the map had wrong. Below it, the old samples carry the change better
 DEAF_DB = -10.0  # a phone that reads this low misses emitters, and would teach their silence
+_PASSES, _MISLEADING = 3, 0.04  # the share of the stable emitters that is worth another pass
 _LENIENT_SHARE = 0.02  # of a scan's emitters that must be known, when most are set aside
 
 log = logging.getLogger(__name__)
@@ -53,10 +54,7 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
     crowd = without_wrong_labels(old, crowd.levelled(offset_db), stable)
 
     log.info("Placing the new scans")
-    at = placed(_stable_map(radio_map, local, stable), old, crowd, stable)
-    if len(np.unique(crowd.witness[crowd.open])) == 1:
-        crowd.refuse(crowd.nodes.free, "one walk alone cannot be checked: give it again with others")
-    change = changes(layers, old, crowd, at.scans, stable)
+    crowd, at, change = _placed_and_judged(radio_map, local, crowd, stable)
     teachers = crowd.open & ((offset_db > DEAF_DB) | ~crowd.nodes.free)
     lesson, notes = _lesson(layers, old, crowd, at, change, teachers)
     report = reported(old, crowd, at.scans, at.beyond, lesson.change)
@@ -87,6 +85,23 @@ def _pooled(radio_map: RadioMap, batch: Batch, memory: Memory) -> tuple[Samples,
     unmapped = ~crowd.scans.hearing(np.isin(pool.bluetooth, radios))
     crowd.refuse(unmapped, f"the map has no {'Wi-Fi' if radios[0] else 'Bluetooth'} layer")
     return replace(radio_map.samples, scans=pool[:size]), crowd
+
+
+def _placed_and_judged(
+    radio_map: RadioMap, local: Samples, crowd: Crowd, stable: Bools
+) -> tuple[Crowd, Placed, Changes]:
+    """Among few emitters, one that moved can pass for stable until the scans are placed. They are then placed again."""
+    old = local.believed
+    for _ in range(_PASSES):
+        judged = replace(crowd, refusal=crowd.refusal.copy())
+        at = placed(_stable_map(radio_map, local, stable), old, judged, stable)
+        if len(np.unique(judged.witness[judged.open])) == 1:
+            judged.refuse(judged.nodes.free, "one walk alone cannot be checked: give it again with others")
+        change = changes(radio_map.layers, old, judged, at.scans, stable)
+        if (misleading := stable & (change.moved | (change.power_db != 0))).sum() <= _MISLEADING * stable.sum():
+            break
+        stable = stable & ~misleading
+    return judged, at, change
 
 
 def _stable_map(radio_map: RadioMap, local: Samples, stable: Bools) -> RadioMap:
