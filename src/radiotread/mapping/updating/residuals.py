@@ -76,9 +76,10 @@ class Residuals:
         return np.log((apart + 1) / (2 * product + 0.01 * apart + 1e-3))
 
     def scatter_db(self, group: Ints) -> Floats:
-        """The root mean square of y - m."""
-        squares = np.bincount(group, self.weight * (self.heard - self.expected) ** 2)
-        return np.sqrt(squares / np.bincount(group, self.weight))
+        """The root mean square of y - m, where it was heard."""
+        weight = self.weight * (self.heard > 0)
+        squares = np.bincount(group, weight * (self.heard - self.expected) ** 2)
+        return np.sqrt(squares / (np.bincount(group, weight) + 1e-9))
 
     def excess_db(self, group: Ints) -> Floats:
         """How much louder than expected, where it was both expected and heard."""

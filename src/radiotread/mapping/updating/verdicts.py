@@ -22,7 +22,7 @@ _ROUNDS = 30
 
 
 class _Null(NamedTuple):
-    """What an unchanged emitter stays within."""
+    """What an unchanged emitter stays within, where it is heard. Scans miss emitters at random, which says little."""
 
     close: float
     misfit: float
@@ -35,7 +35,7 @@ class _Null(NamedTuple):
         misfit, scatter_db, excess_db = (
             np.quantile(values[usual], [0.1, 0.3])
             for values in (
-                residuals.misfit(residuals.opinion),
+                residuals.misfit(residuals.opinion, if_heard=True),
                 residuals.scatter_db(residuals.opinion),
                 np.abs(residuals.excess_db(residuals.opinion)),
             )
@@ -47,9 +47,10 @@ class _Null(NamedTuple):
 
     def disputes(self, residuals: Residuals, group: Ints) -> tuple[Bools, Ints]:
         """Whether each group's readings are unlike those expected, and 1 or -1 if they are louder or softer."""
-        misfit, excess_db = residuals.misfit(group), residuals.excess_db(group)
+        misfit, excess_db = residuals.misfit(group, if_heard=True), residuals.excess_db(group)
         # A faint emitter is mostly noise, so its misfit is large even if it is where it was.
-        unlike = (misfit > SURELY_APART) | ((misfit > self.misfit) & (residuals.scatter_db(group) > self.scatter_db))
+        unlike = (misfit > self.misfit) & (residuals.scatter_db(group) > self.scatter_db)
+        unlike |= residuals.misfit(group) > SURELY_APART
         return unlike, np.sign(excess_db) * (np.abs(excess_db) > self.excess_db)
 
 
@@ -75,7 +76,7 @@ class Verdicts:
         if not len(emitter):
             nothing = np.zeros(size, bool)
             return cls(nothing, nothing, np.zeros(size), nothing, np.zeros(size), np.zeros(0))
-        usual = trusted[emitter] & (votes >= np.median(votes))
+        usual = trusted[emitter] & (votes >= np.median(votes)) & (residuals.scatter_db(opinion) > 0)
         null, say = _Null.of(residuals, usual if usual.any() else ~usual), np.minimum(votes, 1)
 
         def mean(values: Floats) -> Floats:
@@ -85,7 +86,8 @@ class Verdicts:
         unlike, louder = null.disputes(residuals, opinion)
         disputed = (mean(unlike) > 0.5) | (mean(louder > 0) > 0.5) | (mean(louder < 0) > 0.5)
         excess_db = residuals.excess_db(opinion)
-        explained = mean(residuals.misfit(opinion, excess_db[opinion]) < null.close) > 0.5
+        explained = mean(residuals.misfit(opinion, excess_db[opinion], if_heard=True) < null.close) > 0.5
+        explained &= mean(residuals.misfit(opinion, excess_db[opinion]) < 0) > 0.5
         power_db = mean(excess_db) * (explained & (np.abs(mean(excess_db)) > POWER_DB))
         fitful = (mean(residuals.misfit(opinion, if_heard=True) < null.close) > 0.5) & (power_db == 0)
 
