@@ -89,7 +89,9 @@ class Verdicts:
         explained = mean(residuals.misfit(opinion, excess_db[opinion], if_heard=True) < null.close) > 0.5
         explained &= mean(residuals.misfit(opinion, excess_db[opinion]) < 0) > 0.5
         power_db = mean(excess_db) * (explained & (np.abs(mean(excess_db)) > POWER_DB))
-        fitful = (mean(residuals.misfit(opinion, if_heard=True) < null.close) > 0.5) & (power_db == 0)
+        misfit = residuals.misfit(opinion, if_heard=True)
+        alike = (misfit < null.close) | ((misfit < 0) & (residuals.scatter_db(opinion) < null.scatter_db))
+        fitful = (mean(alike) > 0.5) & (power_db == 0)
 
         astray = np.logical_or(*null.disputes(residuals, residuals.vote))
         astray = astray[~disputed[residuals.emitter[firsts(residuals.vote)]]]
