@@ -2,6 +2,8 @@
 
 import json
 import zlib
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +79,37 @@ def mall(folder: Path) -> tuple[list[Walk], list[Walk]]:
 
 def fifth(walk: Walk) -> int:
     return zlib.crc32(walk.walk_id.encode()) % 5
+
+
+def venues(data: Path) -> Iterator[tuple[str, Scans, Scans]]:
+    """The name, the survey and the test of each set."""
+    for name in "mall", "atrium":
+        yield name, *map(wifi, mall(data / name))
+    yield "uji", *uji(data / "uji")
+    yield "tampere", *(read(data / f"tampere/{part}_rss_21Aug17.csv") for part in ("Training", "Test"))
+    for name in "tut1", "tut6", "lib1", "hcxy":
+        yield name, *(read(data / f"grids/{name}_{part}.csv") for part in ("survey", "test"))
+    yield "ncepu", *(read(*sorted(data.glob(f"ncepu/01/{part}*rss.csv"))) for part in ("trn", "tst"))
+    for name, survey, test, _ in anchored(data):
+        yield name, survey, test
+
+
+def anchored(data: Path) -> Iterator[tuple[str, Scans, Scans, Venue]]:
+    """The sets whose emitters or receivers have known places."""
+
+    def venue(table: Path, scans: Scans) -> Venue:
+        places = pl.read_csv(table).sort("id")["x", "y"].to_numpy()
+        names = sorted(scans.emitters, key=lambda name: (len(name), name))
+        return Venue((Floor(0, anchors=dict(zip(names, places, strict=True))),))
+
+    survey, test = (read(data / f"flat/{name}_df.csv") for name in ("calibration", "test_robot"))
+    yield "flat", survey, test, venue(data / "flat/anchors.csv", survey)
+    yield "hall", *hall(data / "hall"), hall_venue(data / "hall")
+    scans = read(data / "beacons/rss/lib_rss.csv")
+    # An identifier's digits give the phone, the power and the campaign.
+    scans = replace(scans, device=np.array([name[0] for name in scans.scan_id], object))
+    survey, test = (scans[np.array([name[2] == campaign for name in scans.scan_id])] for campaign in "23")
+    yield "beacons", survey, test, venue(data / "beacons/dep/lib.csv", scans)
 
 
 def wifi(walks: list[Walk]) -> Scans:

@@ -5,9 +5,11 @@
 features  Every feature through the library, the command line and HTTP, on two simulated venues
 peers     Against scikit-learn, faiss and other baselines
 sizing    What one venue of a mall's size costs a server
+placing   Maps from a few marks, and updates from long walks
+tracking  `/track` under many live devices, against the library's tracker
 growth    A simulated campus of a million scans, against a tenth of it
 
-Without a part, all of them run. DATA is a folder that holds the sets `mall` and `uji`, for `peers` and `sizing`.
+Without a part, all of them run. DATA is a folder that holds the sets `mall` and `uji`, which three parts need.
 """
 
 import argparse
@@ -16,7 +18,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("features", "peers", "sizing", "growth")
+PARTS = ("features", "peers", "sizing", "placing", "tracking", "growth")
 
 
 def main() -> None:

@@ -15,12 +15,15 @@ def summary(error: Floats) -> str:
     return f"{figures} ({unfixed} without a fix)" if unfixed else figures
 
 
+def errors_m(found: Evaluation) -> Floats:
+    return found.error_m + FLOOR_PENALTY_M * np.abs(found.fixes.floor - found.truth.floor)
+
+
 def error_cell(found: Evaluation) -> str:
     """The mean error, the share inside the radius, and the share without a fix if it shows."""
-    error_m = found.error_m + FLOOR_PENALTY_M * np.abs(found.fixes.floor - found.truth.floor)
     scores = found.scores
     unfixed = f", {scores.no_fix:.0%} no fix" * (scores.no_fix >= 0.005)
-    return f"{np.nanmean(error_m):.2f} ({scores.radius_coverage or 0:.0%}{unfixed})"
+    return f"{np.nanmean(errors_m(found)):.2f} ({scores.radius_coverage or 0:.0%}{unfixed})"
 
 
 def print_head(head: str, columns: Collection[str]) -> None:

@@ -21,6 +21,7 @@ MODULES = (
     "inputs",
     "measuring",
     "peers",
+    "placing",
     "server",
     "serving",
     "sizing",
@@ -122,4 +123,11 @@ def test_growth_compares_campuses_with_their_tenths(timing, inputs, monkeypatch,
     timing.growth.run(inputs)
     table = rows(capsys)
     assert "`fit`: 2,000 scans on 50 floors, against 200 scans on 5 floors" in table
-    assert sum(cells[-1] in ("yes", "**no**") for cells in table.values()) == 9
+    assert sum(cells[-1] in ("yes", "**no**") for cells in table.values()) == 10
+
+
+def test_placing_gives_every_figure(timing, inputs, capsys):
+    building = simulation.Building.random(simulation.Layout(16, 10, 2), emitters_per_floor=8)
+    vars(inputs).update(mall=([simulation.walk(building, 20, seed=seed) for seed in range(8)], []))
+    timing.placing.run(inputs)
+    assert sum(cells[-1] in ("yes", "**no**") for cells in rows(capsys).values()) == 5

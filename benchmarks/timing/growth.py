@@ -1,13 +1,16 @@
 """A simulated campus of a million scans, against a tenth of it: on fewer floors, and more thinly on the same ones."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 from tables import error_cell, print_head, print_row
 
 from radiotread import RadioMap, Scans, evaluate, locate, simulation
+from radiotread.evaluation.trials import unlabelled
 from timing import calls, phones
 from timing.bars import at_most, print_bar, print_bars_head, print_times
 from timing.inputs import Inputs, fitted
@@ -61,6 +64,8 @@ def run(inputs: Inputs) -> None:
     for batch, whole_s, narrow_s in zip(batches, of[whole].batches_s, of[narrow].batches_s, strict=True):
         print_times(f"{batch}: 50 floors, against 5", whole_s, narrow_s, at_most(1.5))
     print_times("One scan: 50 floors, against 5", of[whole].single_s, of[narrow].single_s, at_most(1.5))
+    what = "`update` of one floor after a change, against `fit` of all 50"
+    print_times(what, updated_floor(whole, of[whole].map_path, inputs).seconds, of[whole].fit.seconds, at_most(0.2))
 
     # On the smaller map, so that the map's memory does not hide the file's.
     short, long = (located_file(of[thin].map_path, survey_of(campus, inputs)) for campus in (thin, whole))
@@ -80,6 +85,14 @@ def measured(campus: Campus, inputs: Inputs) -> Figures:
     times, error = map(duration, (load_s, *batches_s, single_s)), error_cell(evaluate(radio_map, tests[0]))
     print_row(str(campus), [str(fit), megabytes(map_path.stat().st_size), *times, error])
     return Figures(map_path, fit, batches_s, single_s)
+
+
+def updated_floor(campus: Campus, map_path: Path, inputs: Inputs) -> Cost:
+    """A tenth as many scans as its survey had, after a fifth of the emitters got new addresses."""
+    scans = campus._replace(buildings=1, scans_per_floor=max(campus.scans_per_floor // 10, 20)).simulated(seed=2)
+    names = np.where(np.arange(len(scans.emitters)) % 5, scans.emitters, "new " + scans.emitters)
+    crowd = unlabelled(replace(scans, emitters=names)[scans.floor == campus.floors // 2])
+    return alone(partial(calls.on_map, "update", map_path, calls.stashed(crowd, inputs.scratch / "floor.pickle")))
 
 
 def survey_of(campus: Campus, inputs: Inputs) -> Path:

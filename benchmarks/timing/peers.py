@@ -10,17 +10,16 @@ from sklearn.neighbors import KNeighborsRegressor
 from tables import print_head, print_row
 
 from radiotread import RadioMap, Scans, locate
-from radiotread.formats.writing import long_table
 from timing import calls, phones, reading, serving, walking
 from timing.bars import Bar, at_least, at_most, compared, print_bars_head
 from timing.inputs import Inputs, fitted
 from timing.measuring import RADIOTREAD, Work, alone, best, command, megabytes
 
 BARS = {
-    "`locate`, a scan of a batch, against brute-force kNN": (at_least(10), at_least(25)),
-    "`locate`, one scan, against the same": (at_least(20), at_least(50)),
+    "`locate`, a scan of a batch, against brute-force kNN": (at_least(12), at_least(25)),
+    "`locate`, one scan, against the same": (at_least(25), at_least(50)),
     "`locate`, a scan of a batch, against faiss flat": (at_least(2), at_least(5)),
-    "`fit`, against a 100-tree forest": (at_most(3), at_most(1)),
+    "`fit`, against a 100-tree forest": (at_most(2.5), at_most(1)),
     "`radiotread locate` on one scan, against importing NumPy and polars": (at_most(2), at_most(1.3)),
 }
 _FITS, _RUNS = 2, 5
@@ -57,7 +56,7 @@ def raced(survey: Scans, test: Scans, stash: Path) -> list[tuple[float, float, s
 
     radio_map, singles, rows = RadioMap.load(map_path), phones.singles(test), phones.spaced(len(test))
     knn = KNeighborsRegressor(_NEIGHBOURS, weights="distance", algorithm="brute").fit(known, places)
-    long_table(test[:1]).write_csv(one := stash.with_suffix(".csv"))
+    test[:1].to_polars().write_csv(one := stash.with_suffix(".csv"))
 
     def each(work: Work, count: int = 1) -> float:
         return best(work, _RUNS).seconds / count

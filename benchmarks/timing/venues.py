@@ -8,7 +8,6 @@ import polars as pl
 
 from radiotread import Scans, Walk, simulation
 from radiotread.evaluation.trials import unlabelled
-from radiotread.formats.writing import long_table
 from radiotread.simulation import WIFI, Building, Layout, Phone
 from timing.calls import stashed
 from timing.inputs import Inputs
@@ -65,7 +64,7 @@ def _site(folder: Path, building: Building, survey_walks: int, crowd_walks: int)
         stashed(data, folder / f"{name}.pickle")
     tables = {"survey": survey, "test": test, "one": test[:1], "crowd": Scans.join([walk.scans for walk in crowd])}
     for name, scans in tables.items():
-        long_table(scans).drop("room", strict=False).write_csv(folder / f"{name}.csv", float_precision=2)
+        scans.to_polars().drop("room", strict=False).write_csv(folder / f"{name}.csv", float_precision=2)
     pl.concat(map(_motion_table, crowd)).write_csv(folder / "motion.csv", float_precision=5)
     return Site(
         folder,

@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import pytest
 
 from radiotread.cli import main
-from radiotread.formats.writing import long_table, write_table
+from radiotread.formats.writing import write_table
 
 
 @pytest.fixture(scope="session")
 def site_files(site, tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    write_table(long_table(site.survey), folder / "survey.csv")
-    write_table(long_table(site.test), folder / "test.csv")
+    write_table(site.survey.to_polars(), folder / "survey.csv")
+    write_table(site.test.to_polars(), folder / "test.csv")
     site.radio_map.save(folder / "site.radiomap")
     return folder
 

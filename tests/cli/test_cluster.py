@@ -16,7 +16,7 @@ import radiotread
 from radiotread import simulation
 from radiotread.cli import cluster as connecting
 from radiotread.evaluation.trials import unlabelled
-from radiotread.formats.writing import long_table, write_table
+from radiotread.formats.writing import write_table
 from radiotread.radio_map import storage
 
 
@@ -83,7 +83,7 @@ def test_the_result_is_the_serial_one_even_if_a_worker_is_killed(cluster, jobs, 
 
 
 def test_commands_send_their_work_to_the_scheduler(run, cluster, site):
-    write_table(long_table(unlabelled(site.test)), "crowd.csv")
+    write_table(unlabelled(site.test).to_polars(), "crowd.csv")
     for line in "fit survey.csv -o out.radiomap", "update site.radiomap crowd.csv -o out.radiomap":
         run(line)
         here, tasks = contents("out.radiomap"), cluster.scheduler.n_tasks

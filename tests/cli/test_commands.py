@@ -122,4 +122,5 @@ def test_the_demo_leaves_files_that_give_its_figures(run):
     tracks, check = ({name: one["mean_m"] for name, one in result[part].items()} for part in ("tracks", "check"))
     assert tracks["default"] < tracks["scans"]
     assert check["stale"] > 1.3 * max(check["original"], check["updated"])
+    assert result["unsurveyed"]["marks and walks"]["mean_m"] < min(check["stale"], 2.5)
     assert "simulated" in Path("demo/report.html").read_text()

@@ -11,13 +11,13 @@ import pytest
 from radiotread import simulation
 from radiotread.core.scans import Scans
 from radiotread.evaluation.trials import unlabelled
-from radiotread.formats.writing import long_table, write_table
+from radiotread.formats.writing import write_table
 
 HOTSPOT = "06:11:22:33:44:55"
 
 
 def saved(data, name="data.csv"):
-    write_table(long_table(data) if isinstance(data, Scans) else data, name)
+    write_table(data.to_polars() if isinstance(data, Scans) else data, name)
     return name
 
 
@@ -103,25 +103,25 @@ def test_a_scan_that_heard_next_to_nothing_gets_a_reason_and_no_fix(site, run):
 
 def test_two_devices_in_the_same_millisecond_are_both_kept(site, locate):
     pair = replace(site.test[np.array([0, 30])], time_ms=np.full(2, 1.7e12), device=np.array(["a", "b"], object))
-    bare = long_table(pair).select("time_ms", "device", "emitter", "rss_dbm")
+    bare = pair.to_polars().select("time_ms", "device", "emitter", "rss_dbm")
     assert locate(bare)["x_m", "y_m"].equals(locate(pair)["x_m", "y_m"])
 
 
 def test_scans_without_times_are_located_but_not_tracked(site, run, locate):
-    timeless = long_table(site.test).drop("time_ms")
+    timeless = site.test.to_polars().drop("time_ms")
     assert locate(timeless).equals(locate(site.test))
     assert "a walk needs times" in run(f"track site.radiomap {saved(timeless)}", status=1).err
 
 
 def test_seconds_for_milliseconds_are_read_rightly_or_refused(site, run, locate):
-    seconds = long_table(site.test[:10]).with_columns(pl.col("time_ms") // 1000)
+    seconds = site.test[:10].to_polars().with_columns(pl.col("time_ms") // 1000)
     assert "seems to hold Unix seconds" in run(f"track site.radiomap {saved(seconds)}", status=1).err
     assert locate(seconds.rename({"time_ms": "timestamp"}), verb="track").equals(locate(site.test[:10], verb="track"))
 
 
 def test_a_hotspot_is_ignored_and_emitters_can_be_listed(small, fit):
     building, survey = small
-    table = long_table(survey)
+    table = survey.to_polars()
     walk = table.filter(walk_id=survey.walk_id[0]).unique("scan_id")
     description, _ = fit(with_readings(table, walk, pl.lit(HOTSPOT), -40))
     assert description["radios"][0]["emitters"] == 14 and description["left_out"] == {"emitters that move": 1}
@@ -132,7 +132,8 @@ def test_a_hotspot_is_ignored_and_emitters_can_be_listed(small, fit):
 
 def test_rotating_addresses_leave_the_map_as_it_was(fit, locate):
     building = simulation.Building.random(simulation.Layout(24.0, 14.0, 3), emitters_per_floor=10, radio=simulation.BLE)
-    table, rng = long_table(survey := simulation.walked_survey(building, 8)), np.random.default_rng(0)
+    survey = simulation.walked_survey(building, 8)
+    table, rng = survey.to_polars(), np.random.default_rng(0)
     fit(table)
     size, fixes = Path("new.radiomap").stat().st_size, locate(survey, "new.radiomap")
     passing = pl.Series([rng.bytes(6).hex(":") for _ in range(6000)])
@@ -173,7 +174,7 @@ def test_a_survey_too_poor_for_a_map_is_told_what_is_missing(small, run):
 
 
 def test_hidden_addresses_and_impossible_strengths_are_skipped_and_counted(small, fit):
-    table = long_table(survey := small[1])
+    table = (survey := small[1]).to_polars()
     some = table.unique("scan_id", maintain_order=True)[:10]
     for emitter, rss_dbm in [("", -50), ("02:00:00:00:00:00", -50), (HOTSPOT, 0), (HOTSPOT, 127), (HOTSPOT, -32768)]:
         table = with_readings(table, some, pl.lit(emitter), rss_dbm)
@@ -189,7 +190,7 @@ def test_hidden_addresses_and_impossible_strengths_are_skipped_and_counted(small
 @pytest.mark.parametrize("separator", [":", "-", ""])
 def test_an_address_is_one_emitter_however_it_is_spelt(site, locate, separator):
     address = pl.col("emitter").str.to_uppercase().str.replace_all(":", separator)
-    respelt = long_table(site.test).with_columns(address, ssid="renamed after " + pl.col("scan_id"))
+    respelt = site.test.to_polars().with_columns(address, ssid="renamed after " + pl.col("scan_id"))
     assert locate(respelt).equals(locate(site.test))
 
 
@@ -208,7 +209,7 @@ def test_labelling_left_on_in_a_room(small, fit, positions):
         walk_id=np.full(230, "", object),
         time_ms=1.7e12 + 2000 * np.arange(230),
     )
-    table = long_table(Scans.join([left_on, others]))
+    table = Scans.join([left_on, others]).to_polars()
     reliability = fit(table if positions else table.drop("x_m", "y_m", "floor"))[1]["reliability"].to_numpy()
     elsewhere = (roaming.room != true.room[0]) & (np.hypot(*(roaming.xy - centre).T) > 8)
     assert (reliability[:30] > 0.5).mean() > 0.8
@@ -233,7 +234,7 @@ def test_a_device_whose_headings_are_off_is_named_and_can_be_taken_out(small, ru
     turned = replace(walks, xy=start + (walks.xy - start) @ [[0, 1], [-1, 0]], time_ms=walks.time_ms + 864e5)
     fit(survey)
     before = locate(walks, "new.radiomap")
-    table = long_table(Scans.join([survey, turned]))
+    table = Scans.join([survey, turned]).to_polars()
     assert [device["name"] for device in fit(table)[0]["devices"] if device["doubtful"]] == ["askew"]
     assert "askew" in run("inspect new.radiomap").out
     fit(table.filter((pl.col("device") != "askew") | (pl.col("time_ms") < turned.time_ms.min())))

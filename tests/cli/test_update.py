@@ -6,12 +6,12 @@ import pytest
 import radiotread
 from radiotread import simulation
 from radiotread.evaluation.trials import unlabelled
-from radiotread.formats.writing import long_table, write_table
+from radiotread.formats.writing import write_table
 
 
 @pytest.fixture(autouse=True)
 def _crowd(site, _in_a_copy_of_the_site):
-    write_table(long_table(unlabelled(simulation.walked_survey(site.building, 6, seed=2))), "crowd.csv")
+    write_table(unlabelled(simulation.walked_survey(site.building, 6, seed=2)).to_polars(), "crowd.csv")
 
 
 @pytest.mark.parametrize("method", ["default", "dbscan"])
@@ -29,7 +29,7 @@ def test_an_update_writes_a_new_map_and_reports_its_errors(run, site, method):
 
 def test_a_dry_run_gives_a_verdict_and_writes_nothing(run, site):
     later = site.building.changed(moved=0.25, replaced=0.25)
-    write_table(long_table(unlabelled(simulation.walked_survey(later, 24, seed=2))), "later.csv")
+    write_table(unlabelled(simulation.walked_survey(later, 24, seed=2)).to_polars(), "later.csv")
     before = set(Path().iterdir())
     assert "The map was not stale" in run("update site.radiomap crowd.csv --dry-run").out
     assert "The map was stale" in run("update site.radiomap later.csv --dry-run").out

@@ -7,7 +7,7 @@ import pytest
 
 from radiotread import RadiotreadError, read
 from radiotread.core.frames import Frame
-from radiotread.formats.writing import long_table, write_table
+from radiotread.formats.writing import write_table
 
 
 def test_csv_defuses_formulas_and_nothing_else(tmp_path):
@@ -31,7 +31,7 @@ def test_geojson_is_longitude_first_and_keeps_rows_without_a_position(tmp_path):
 @pytest.mark.parametrize(("frame", "bluetooth"), [(None, False), (Frame(48.0, 11.0), True)])
 def test_the_long_table_reads_back(site, frame, bluetooth):
     scans = replace(site.test, frame=frame, bluetooth=site.test.bluetooth | bluetooth)
-    again = read(long_table(scans)).in_frame(frame)
+    again = read(scans.to_polars()).in_frame(frame)
     assert again.xy == pytest.approx(scans.xy, abs=0.002)
     assert (again.bluetooth == bluetooth).all()
     for name in ("scan_id", "time_ms", "walk_id", "floor", "room"):

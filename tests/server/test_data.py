@@ -10,7 +10,6 @@ import pytest
 import radiotread
 from radiotread import simulation
 from radiotread.core.readings import Readings
-from radiotread.formats.writing import long_table
 from radiotread.server.routes.locating import _with_others
 
 WALKED = "time_ms", "device", "walk_id"
@@ -83,11 +82,11 @@ def test_a_malformed_request_is_refused_by_name(venue, body, cause):
 
 def test_an_upload_is_stored_once_and_its_export_reads_back(venue, site, tmp_path):
     scans = site.test[:15]
-    file = gzip.compress(long_table(scans).write_csv().encode())
+    file = gzip.compress(scans.to_polars().write_csv().encode())
     assert [venue.ok("POST", "/uploads?name=a.csv.gz", content=file)["stored"] for _ in range(2)] == [15, 0]
     (tmp_path / "export.jsonl").write_bytes(venue.get("/scans").content)
     back = radiotread.read(tmp_path / "export.jsonl")
-    assert long_table(back).sort("scan_id", "emitter").equals(long_table(scans).sort("scan_id", "emitter"))
+    assert back.to_polars().sort("scan_id", "emitter").equals(scans.to_polars().sort("scan_id", "emitter"))
     assert venue.post("/uploads?name=b.bin", content=b"\0\1").json()["detail"].startswith("b.bin: ")
     assert venue.post("/uploads?name=../b.csv", content=file).status_code == 422
 

@@ -9,7 +9,6 @@ import radiotread
 from radiotread import simulation
 from radiotread.core.frames import Frame
 from radiotread.core.walk import Series
-from radiotread.formats.writing import long_table
 from radiotread.server import packing
 from radiotread.store import uploads, versions
 
@@ -50,7 +49,7 @@ def test_receivers_give_a_map_that_scans_improve_and_that_follows_them_when_they
     assert error_m(venue, frame) < 5
     for seed, walks in enumerate((20, 8)):  # the first doubles the data and is fitted, and the second is an update's
         scans = simulation.walked_survey(BUILDING, walks, devices=dict.fromkeys("abcd", 0), seed=seed)
-        venue.ok("POST", "/uploads?name=tags.csv", content=long_table(unlabelled(scans)).write_csv())
+        venue.ok("POST", "/uploads?name=tags.csv", content=unlabelled(scans).to_polars().write_csv())
         server.work()
     assert error_m(venue, frame) < 4
     assert {"a", "b"} <= set(map_of(venue).samples.scans.device)

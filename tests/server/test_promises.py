@@ -25,7 +25,6 @@ from hypothesis.stateful import (
 from sqlalchemy import func, select
 
 from radiotread import simulation
-from radiotread.formats.writing import long_table
 from radiotread.server.learning import learn
 from radiotread.store import erasing, jobs, schema, versions
 from radiotread.store.database import Conflict, connect, now_ms
@@ -86,7 +85,7 @@ class Venue(RuleBasedStateMachine):
 
     def send(self, size, labelled, building=BUILDING, scale=1):
         device, scans = self.walks(size, building)
-        file = long_table(replace(scans, xy=scans.xy * (scale if labelled else np.nan))).write_csv()
+        file = replace(scans, xy=scans.xy * (scale if labelled else np.nan)).to_polars().write_csv()
         batch = self.batches[device] = Batch(device, len(scans), labelled, max(self.versions(), default=0))
         receipts = [self.venue.ok("POST", f"/uploads?name={device}{copy}.csv", content=file) for copy in ("", " (1)")]
         assert [receipt["stored"] for receipt in receipts] == [len(scans), 0]

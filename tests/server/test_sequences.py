@@ -10,7 +10,6 @@ import pytest
 import radiotread
 from radiotread import simulation
 from radiotread.core.frames import Frame
-from radiotread.formats.writing import long_table
 from radiotread.server import background
 from radiotread.server.learning import learn
 from radiotread.store import database, jobs, versions
@@ -31,7 +30,7 @@ def unlabelled(scans):
 
 
 def upload(venue, scans, name="scans.csv"):
-    return venue.ok("POST", "/uploads", params={"name": name}, content=long_table(scans).write_csv())
+    return venue.ok("POST", "/uploads", params={"name": name}, content=scans.to_polars().write_csv())
 
 
 def map_of(venue, version=None):
@@ -148,7 +147,7 @@ def test_a_fit_keeps_what_an_update_mended(server, mended, expired):
     assert error_m(mended, CHANGED) < 1.1 * mended_m < 0.8 * stale_m
     samples = map_of(mended).samples
     assert samples.surveyed.sum() == 360
-    assert ("crowd-1" in samples.scans.device) != expired
+    assert set(samples.scans.device) == {"surveyor"}  # scans without steps only renew the samples' readings
 
 
 def test_who_and_when_expire_from_every_version_and_report(server, mended, tmp_path):

@@ -33,11 +33,13 @@ def demo(
 
     with console.progress("Simulating"):
         told = story.played(files, seed)
-        sections = story_report(told.radio_map, told.located, told.tracked, told.report, told.checked)
+        sections = story_report(
+            told.radio_map, told.located, told.tracked, told.report, told.checked, told.seeded, told.unsurveyed
+        )
         write_page(page, "Demo on simulated data", " ".join(story.CHAPTERS), sections)
 
     if as_json:
-        scores = {"scores": told.located, "tracks": told.tracked, "check": told.checked}
+        scores = {"scores": told.located, "tracks": told.tracked, "check": told.checked, "unsurveyed": told.unsurveyed}
         result = {name: scores_json(evaluations) for name, evaluations in scores.items()}
         console.print_json(result | {"update": report_json(told.report), "simulated": True})
     else:
@@ -45,6 +47,7 @@ def demo(
             [scores_table(told.located, "Error of single scans in metres (simulated)")],
             [scores_table(told.tracked, "Error of tracks in metres (simulated)")],
             [update_tables(told.report)[0], scores_table(told.checked, "Error in metres (simulated)", "Map")],
+            [scores_table(told.unsurveyed, "Error with no survey, in metres (simulated)", "Map")],
         )
         for text, tables in zip(story.CHAPTERS, chapters, strict=True):
             print(text, end="\n\n")

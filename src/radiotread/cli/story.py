@@ -1,6 +1,7 @@
 """What the demo plays out: a noisy survey, tracked walks, a change to the building, and an update."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -11,13 +12,14 @@ from radiotread.evaluation import Evaluation, evaluate
 from radiotread.evaluation.tracks import TRACKED
 from radiotread.evaluation.trials import unlabelled
 from radiotread.formats import read
-from radiotread.formats.writing import long_table, write_table
+from radiotread.formats.writing import write_table
 from radiotread.mapping.fitting import METHODS, fit
 from radiotread.mapping.updating import Report, update
 from radiotread.radio_map import RadioMap
 
 _PHONES_DB = {"phone A": 0.0, "phone B": -6.0, "phone C": 4.0}
 _WALKS, _SWAPPED, _SHIFTED = 48, 0.2, 0.1
+_MARKS = 8
 _TRACKED, _CROWD, _MOVED, _REPLACED = 8, 48, 0.2, 0.3
 CHAPTERS = (
     f"A simulated building of two floors is surveyed on {_WALKS} walks with {len(_PHONES_DB)} phones. {_SWAPPED:.0%} "
@@ -25,6 +27,8 @@ CHAPTERS = (
     f"{_TRACKED} people are tracked by their steps and scans.",
     f"Then {_MOVED:.0%} of the access points are moved and {_REPLACED:.0%} replaced, and {_CROWD} walks with no labels "
     "update the map.",
+    f"Last, the changed building is mapped with no survey: from those same walks, with {_MARKS} places marked on each "
+    "floor, and from the places of its access points.",
 )
 
 log = logging.getLogger(__name__)
@@ -49,6 +53,8 @@ class Story(NamedTuple):
     tracked: dict[str, Evaluation]
     report: Report
     checked: dict[str, Evaluation]
+    seeded: RadioMap
+    unsurveyed: dict[str, Evaluation]
 
 
 def played(files: Files, seed: int) -> Story:
@@ -67,15 +73,22 @@ def played(files: Files, seed: int) -> Story:
 
     log.info("Changing the building")
     later = building.changed(moved=_MOVED, replaced=_REPLACED, seed=seed)
-    crowd = [unlabelled(walk) for walk in _walks(later, range(_TRACKED, _TRACKED + _CROWD), seed)]
-    write_table(long_table(Scans.join([walk.scans for walk in crowd])), files.crowd)
+    strolls = _walks(later, range(_TRACKED, _TRACKED + _CROWD), seed)
+    crowd = list(map(unlabelled, strolls))
+    write_table(Scans.join([walk.scans for walk in crowd]).to_polars(), files.crowd)
     later_test, (new_map, report) = _saved(_test(later, seed), files.later_test), update(radio_map, crowd)
     checked = {
         "original": located["default"],
         "stale": evaluate(radio_map, later_test),
         "updated": evaluate(new_map, later_test),
     }
-    return Story(radio_map, located, tracked, report, checked)
+
+    log.info("Mapping with no survey")
+    bare = replace(later.venue, floors=tuple(replace(floor, anchors={}) for floor in later.venue.floors))
+    seeded = fit(simulation.marked(strolls, _MARKS), bare, seed=seed)
+    maps = {"marks and walks": seeded, "anchors alone": fit([], later.venue, seed=seed)}
+    unsurveyed = {name: evaluate(each, later_test) for name, each in maps.items()}
+    return Story(radio_map, located, tracked, report, checked, seeded, unsurveyed)
 
 
 def _test(building: simulation.Building, seed: int) -> Scans:
@@ -89,5 +102,5 @@ def _walks(building: simulation.Building, numbers: range, seed: int) -> list[Wal
 
 def _saved(scans: Scans, path: Path) -> Scans:
     """As they read back, so that the files give the same figures."""
-    write_table(long_table(scans), path)
+    write_table(scans.to_polars(), path)
     return read(path)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 
@@ -77,6 +77,18 @@ class Walk:
             xy = reframed(waypoints.values[:, :2], self.scans.frame, frame)
             waypoints = Series(waypoints.time_ms, np.column_stack([xy, waypoints.values[:, 2]]))
         return replace(self, scans=self.scans.in_frame(frame), waypoints=waypoints)
+
+
+@overload
+def unlabelled(data: Scans) -> Scans: ...
+@overload
+def unlabelled(data: Walk) -> Walk: ...
+def unlabelled(data: Scans | Walk) -> Scans | Walk:
+    """With the answers withheld, as a crowd would give it."""
+    if isinstance(data, Walk):
+        return replace(data, scans=unlabelled(data.scans), waypoints=None)
+    blank = np.full(len(data), "", object)
+    return replace(data, xy=np.full_like(data.xy, np.nan), floor=np.zeros_like(data.floor), room=blank, building=blank)
 
 
 Data = Scans | Walk | Sequence[Scans | Walk]

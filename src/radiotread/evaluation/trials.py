@@ -2,7 +2,6 @@
 
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import overload
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from radiotread.core.fixes import Fixes
 from radiotread.core.scans import Scans
 from radiotread.core.tasks import each, working_on
 from radiotread.core.walk import Data, Walk, gathered
+from radiotread.core.walk import unlabelled as unlabelled
 from radiotread.evaluation.scoring import Evaluation, Truth
 from radiotread.evaluation.tracks import scored_at_waypoints
 from radiotread.locating import locate
@@ -41,18 +41,6 @@ def labelled(scans: Scans) -> Scans:
             f"none of the {len(scans)} scans is labelled: scoring needs x_m and y_m, lat and lon, or waypoints"
         )
     return without(scans, ~scans.labelled, "scans without a position")
-
-
-@overload
-def unlabelled(data: Scans) -> Scans: ...
-@overload
-def unlabelled(data: Walk) -> Walk: ...
-def unlabelled(data: Scans | Walk) -> Scans | Walk:
-    """With the answers withheld, as a crowd would give it."""
-    if isinstance(data, Walk):
-        return replace(data, scans=unlabelled(data.scans), waypoints=None)
-    blank = np.full(len(data), "", object)
-    return replace(data, xy=np.full_like(data.xy, np.nan), floor=np.zeros_like(data.floor), room=blank, building=blank)
 
 
 def _in_metres(radio_map: RadioMap, scans: Scans, walks: list[Walk], method: str, live: bool) -> Evaluation:

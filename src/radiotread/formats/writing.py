@@ -11,7 +11,6 @@ import polars as pl
 
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.files import replacing
-from radiotread.core.scans import Scans
 from radiotread.formats.files import PathName
 
 _FORMULA = r"^([\t\r]|\s*[=+\-@])"
@@ -42,9 +41,6 @@ def check_format(path: PathName, *, georeferenced: bool) -> None:
         raise RadiotreadError(
             f"cannot write {path}: GeoJSON needs a survey in latitude and longitude; use .csv or .parquet"
         )
-
-
-long_table = Scans.to_polars
 
 
 def csv_text(tables: Iterable[pl.DataFrame]) -> Iterator[str]:

@@ -55,8 +55,10 @@ def story_report(
     tracked: Mapping[str, Evaluation],
     report: Report,
     checks: Mapping[str, Evaluation],
+    seeded: RadioMap,
+    unsurveyed: Mapping[str, Evaluation],
 ) -> list[Section]:
-    """A map's fit, its tracks and its update, each as figures beside a plan, and then the details."""
+    """A map's fit, its tracks, its update and a map from marks, each as figures beside a plan, and then the details."""
     floors = plans(radio_map.venue, radio_map.samples.scans.xy, radio_map.samples.scans.floor)
     facts, *details = update_sections.summary(report)
     reliability, *about_map = _about_map(radio_map, floors, ())
@@ -67,6 +69,8 @@ def story_report(
         track_sections.tracks(tracked, floors),
         error_sections.scores_over_curves("The building changes, and people walk", checks, "Map"),
         update_sections.patches(report, floors),
+        error_sections.scores_over_curves("With no survey", unsurveyed, "Map"),
+        *map_sections.placed(seeded, floors),
         facts,
         *details,
         error_sections.errors_on_plan(located, floors),
@@ -77,6 +81,7 @@ def story_report(
 def _about_map(radio_map: RadioMap, floors: Plans, emitters: Sequence[str]) -> list[Section]:
     charts = [
         map_sections.reliability(radio_map, floors),
+        *map_sections.placed(radio_map, floors),
         map_sections.surfaces(radio_map, floors, emitters),
         map_sections.coverage(radio_map, floors),
     ]

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from radiotread.core.arrays import Floats, lengths
 from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
+from radiotread.core.places import DEVIATIONS
 from radiotread.evaluation.description import TRUSTED, describe
 from radiotread.radio_map import RadioMap
 from radiotread.reports.floors import measured
@@ -56,6 +57,27 @@ def reliability(radio_map: RadioMap, plans: Plans) -> Section:
     text = "The chance that each label is right, with a line to its correction."
     layout = colour_axis("", ["#c8322b", "#f2b134", "#2c7fb8"], 0, 1)
     return Section("Samples by reliability", text, views, layout)
+
+
+def placed(radio_map: RadioMap, plans: Plans) -> list[Section]:
+    """Nothing for a map that was surveyed throughout."""
+    if not radio_map.leeway:
+        return []
+    samples, marks, views = measured(radio_map.samples), radio_map.to_mark, []
+    xy, floor = samples.corrected_xy, samples.corrected_floor
+    deviation_m = radio_map.leeway.at(xy, floor) / DEVIATIONS
+    for level, plan in plans.items():
+        rows, thinning = thinned(floor == level, np.zeros(len(floor), bool), len(plans))
+        marker = {"color": deviation_m[rows].round(1), "coloraxis": "coloraxis", "size": 5}
+        here = marks[marks[:, 2] == level]
+        traces = [
+            dots(xy[rows], [f"±{metres:.1f} m" for metres in deviation_m[rows]], **marker),
+            dots(here[:, :2], ["Mark a place here"] * len(here), color="#c8322b", size=16, symbol="x"),
+        ]
+        views.append(View(traces, {"Floor": str(level)}, plan, thinning.strip()))
+    text = "How far each sample's place is in doubt. A cross shows where one more marked place would help most."
+    layout = colour_axis(" m", ["#2c7fb8", "#f2b134"], 0, max(float(deviation_m.max()), 1))
+    return [Section("Where the map placed itself", text, views, layout)]
 
 
 def surfaces(radio_map: RadioMap, plans: Plans, emitters: Sequence[str] = ()) -> Section:

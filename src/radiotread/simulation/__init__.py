@@ -1,7 +1,7 @@
 """Seeded buildings, surveys and walks whose truth is known."""
 
 from radiotread.simulation.building import BLE, WIFI, Building, Radio
-from radiotread.simulation.labels import jittered, shifted, swapped
+from radiotread.simulation.labels import jittered, marked, shifted, swapped
 from radiotread.simulation.layout import Layout
 from radiotread.simulation.surveys import campus, scans_at, survey, walked_survey
 from radiotread.simulation.walks import Phone, walk
@@ -15,6 +15,7 @@ __all__ = [
     "Radio",
     "campus",
     "jittered",
+    "marked",
     "scans_at",
     "shifted",
     "survey",

@@ -20,6 +20,7 @@ from radiotread.locating import locate
 from radiotread.measurement.model import MeasurementModel
 from radiotread.measurement.rooms import RoomModel
 from radiotread.radio_map import ROOMS_ONLY, RadioMap
+from radiotread.radio_map.arguments import checked
 from radiotread.tracking.events import Observe, Senses
 from radiotread.tracking.observing import Site
 from radiotread.tracking.particles import ParticleFilter
@@ -38,6 +39,7 @@ log = logging.getLogger(__name__)
 class Tracker:
     """Follows one device live. A row depends only on what came before it, and each costs the same."""
 
+    @checked
     def __init__(self, radio_map: RadioMap, walk_id: str = "", method: str = "default") -> None:
         if method not in METHODS:
             raise RadiotreadError(f"there is no tracking method {method!r}: choose from {', '.join(METHODS)}")

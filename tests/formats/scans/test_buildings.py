@@ -5,7 +5,7 @@ import pytest
 
 from radiotread import RadiotreadError, read, simulation
 from radiotread.core.scans import Scans
-from radiotread.formats.writing import long_table, write_table
+from radiotread.formats.writing import write_table
 
 
 def buildings(*corners, seed=0, floors=(0, 0), layout=None):
@@ -32,12 +32,12 @@ def test_buildings_in_their_own_coordinates_are_refused_by_name(seed, layout):
     scans = Scans.join(buildings((0, 0), (0, 0), seed=seed, layout=layout))
     for survey in scans, simulation.swapped(scans, 0.3):
         with pytest.raises(RadiotreadError, match=r"'(Annex|Library)' and '(Annex|Library)' lie on top"):
-            read(long_table(survey))
+            read(survey.to_polars())
 
 
 def test_they_are_refused_from_separate_files_too(tmp_path):
     for part in buildings((0, 0), (0, 0)):
-        write_table(long_table(part), tmp_path / f"{part.building[0]}.csv")
+        write_table(part.to_polars(), tmp_path / f"{part.building[0]}.csv")
     with pytest.raises(RadiotreadError, match="lie on top"):
         read(tmp_path)
     assert len(read(tmp_path, columns={"building": ""})) == 600

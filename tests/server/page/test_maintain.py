@@ -6,12 +6,11 @@ from playwright.sync_api import expect
 
 from radiotread import fit, simulation
 from radiotread.evaluation.trials import unlabelled
-from radiotread.formats.writing import long_table
 from radiotread.mapping.updating.report import EmitterChange
 
 
 def upload(venue, scans):
-    venue.ok("POST", "/uploads", params={"name": "scans.csv"}, content=long_table(scans).write_csv())
+    venue.ok("POST", "/uploads", params={"name": "scans.csv"}, content=scans.to_polars().write_csv())
 
 
 def test_an_update_is_reported_compared_and_rolled_back_with_its_emitter_changes(mapped, site, visit):

@@ -6,7 +6,6 @@ from playwright.sync_api import expect
 
 from radiotread import fit
 from radiotread.core.venue import Floor, Venue
-from radiotread.formats.writing import long_table
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -219,7 +218,7 @@ def test_many_uploads_get_one_receipt_and_faults_are_named_in_the_pages_words(ve
     def file(name, content):
         return {"name": name, "mimeType": "text/csv", "buffer": content.encode()}
 
-    tables = [long_table(site.test[row : row + 1]).write_csv() for row in range(12)]
+    tables = [site.test[row : row + 1].to_polars().write_csv() for row in range(12)]
     names = ["walk 12:30 " + "long " * 20 + ".csv", *(f"{row}.csv" for row in range(11))]
     days = "time,bssid,rssi\n01/02/2026 10:00:00,aa:bb:cc:00:00:01,-50\n03/04/2026 10:00:00,aa:bb:cc:00:00:01,-60\n"
     trace = "1700000000000\tTYPE_WIFI\tnet\taa:bb:cc:00:00:01\t-50\t2412\t1700000000000\n"
