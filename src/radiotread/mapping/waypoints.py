@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from radiotread.core.arrays import Bools, Floats
+from radiotread.core.arrays import Bools, Floats, lengths
 from radiotread.core.readings import Readings
 from radiotread.core.scans import Scans
 from radiotread.core.walk import Walk
 from radiotread.mapping.graph import placed
 from radiotread.mapping.graph.nodes import Nodes, Recordings
 
+STRAIGHT_M = (1.0, 2.5)  # from the straight line: within the first it is kept, and past the second the steps are
 SURE_M = 12.0  # of walking from a waypoint. Farther on, steps have drifted more than other walks can show
 
 
@@ -55,9 +56,12 @@ def joined_by_steps(scans: Scans, recordings: Recordings) -> Scans:
         return scans
     nodes, waypoint = nodes[rows], waypoint[rows]
     found = placed(nodes.holding(np.where(waypoint[:, None], nodes.scans.xy, np.nan), nodes.scans.floor), draws=0)
-    xy, floor = scans.xy.copy(), scans.floor.copy()
-    xy[rows[~waypoint]] = np.where(_walked_m(nodes, waypoint)[:, None] < SURE_M, found.xy, np.nan)[~waypoint]
-    floor[rows[~waypoint]] = found.floor[~waypoint]
+    xy, floor, own = scans.xy.copy(), scans.floor.copy(), rows[~waypoint]
+    # A surveyor mostly does walk straight, so a bend counts only as far as it passes the steps' own error.
+    bend = np.nan_to_num(found.xy[~waypoint] - xy[own])
+    bent = found.xy[~waypoint] - bend * np.interp(lengths(bend), STRAIGHT_M, [1, 0])[:, None]
+    xy[own] = np.where(_walked_m(nodes, waypoint)[~waypoint, None] < SURE_M, bent, np.nan)
+    floor[own] = found.floor[~waypoint]
     return replace(scans, xy=xy, floor=floor)
 
 
