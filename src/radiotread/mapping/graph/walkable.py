@@ -15,7 +15,7 @@ from radiotread.mapping.graph.nodes import Nodes
 
 SURROUNDINGS_M = 8.0  # people fill a narrow corridor more densely than a hall, by its share of this much ground
 TRESPASS = 0.05  # the density of walkers where the plan has a wall or a shop
-EVIDENCE = 0.5  # nats for each √metre walked, and each nat of mean log density
+EVIDENCE = 0.8  # nats for each √metre walked, and each nat of mean log density
 SEARCH_M = np.geomspace(12.0, 2.0, 12)  # the standard deviation of a stretch's shift, round by round
 _REACH_M = int(3 * SEARCH_M[0])  # in pixels too: a metre is about as exact as plans and steps are
 _MOST_POINTS = 24  # of a stretch
