@@ -72,7 +72,7 @@ def test_pieces_give_the_strides_of_the_whole():
 
 def test_step_length_and_north_are_learnt():
     walks = [simulation.walk(BUILDING, step_m=0.55, north_offset_deg=70, seed=seed) for seed in range(7)]
-    gait, strides = learnt_gait(walks[1:]), strides_of(walks[0].motion)
+    gait, strides = learnt_gait(walks[1:], [strides_of(walk.motion) for walk in walks[1:]]), strides_of(walks[0].motion)
     assert np.degrees(gait.north) == pytest.approx(-70, abs=6)
     assert np.abs(gait.moves(strides.size, strides.heading, strides.metric))[strides.size > 0].mean() == pytest.approx(
         0.55, rel=0.08

@@ -24,7 +24,7 @@ from radiotread.mapping.anchors import Anchors
 from radiotread.mapping.gait import learnt_gait
 from radiotread.mapping.graph.nodes import Recordings
 from radiotread.mapping.leeway import leeway
-from radiotread.mapping.naming import buildings, places
+from radiotread.mapping.naming import places
 from radiotread.mapping.placing import surveyed
 from radiotread.mapping.rooms import fit_rooms, in_rooms
 from radiotread.mapping.screening import by_radio, canonical_order, enough, remarks, screened, screening_for
@@ -92,9 +92,9 @@ def fit(
         sound = order[samples.reliability[order] >= min(0.5, samples.reliability.max())]
         xy, floor = samples.corrected_xy[sound], samples.corrected_floor[sound]
         rooms = places(xy, floor, survey.room[sound], venue)
-        houses = buildings(xy, floor, survey.building[sound])
+        buildings = places(xy, floor, survey.building[sound], Venue())
     lists, doubt = (None if only is None else tuple(only), tuple(ignore)), leeway(samples, deviation_m, layers)
-    return RadioMap(str(method), tuple(layers), samples, venue, rooms, houses, gait, tuple(notes), *lists, doubt)
+    return RadioMap(str(method), tuple(layers), samples, venue, rooms, buildings, gait, tuple(notes), *lists, doubt)
 
 
 def _held_out(learn: Method, survey: Scans, venue: Venue, seed: int) -> Estimates:

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from radiotread.core.arrays import OFF_BORDERS_M, Floats, Ints, Texts, codes, firsts, members
+from radiotread.core.arrays import OFF_BORDERS_M, Bools, Floats, Ints, Texts, codes, firsts, members
 from radiotread.core.places import CELL_M, Places, cell_keys
 from radiotread.core.tasks import each
 from radiotread.core.venue import Venue
@@ -34,11 +34,12 @@ def places(xy: Floats, floor: Ints, names: Texts, venue: Venue, old: Places | No
     return Places(origin, key[order], (numbers + 1).astype(np.int32), distinct)
 
 
-def buildings(xy: Floats, floor: Ints, names: Texts, old: Places | None = None) -> Places:
-    """A sample that names no building, as one that steps placed, is in that of the nearest which does."""
-    if (named := names != "").any() and not named.all():
-        names = names[named][KDTree(xy[named]).query(xy)[1]]
-    return places(xy, floor, names, Venue(), old)
+def inherited(names: Texts, xy: Floats, labelled: Bools) -> Texts:
+    """With each blank name of a sample that no label placed taken from the nearest that one did."""
+    blank, names = ~labelled & (names == ""), names.copy()
+    if blank.any() and (names[labelled] != "").any():
+        names[blank] = names[labelled][KDTree(xy[labelled]).query(xy[blank])[1]]
+    return names
 
 
 def _named_cells(

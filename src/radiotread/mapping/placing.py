@@ -17,6 +17,7 @@ from radiotread.mapping.anchors import Anchors, with_anchors
 from radiotread.mapping.graph import Placement, placed_if_tied
 from radiotread.mapping.graph.closures import Closures
 from radiotread.mapping.graph.nodes import Fixed, Nodes, Recordings
+from radiotread.mapping.naming import inherited
 from radiotread.mapping.repair import PLACED_WEIGHT, repair
 from radiotread.mapping.screening import (
     LEAST_PLACES,
@@ -118,7 +119,10 @@ def _with_unlabelled(survey: Surveyed, marks: Scans, fixes: Fixed, recordings: R
         np.where(free[:, None], samples.corrected_xy, samples.scans.xy),
         np.where(free, samples.corrected_floor, samples.scans.floor),
     )
-    scans = without(replace(samples.scans, xy=xy, floor=floor), lost, "scans that nothing ties to a known place")
+    building = inherited(samples.scans.building, np.nan_to_num(xy), ~free)
+    scans = without(
+        replace(samples.scans, xy=xy, floor=floor, building=building), lost, "scans that nothing ties to a known place"
+    )
     deviation_m = found.deviation_m[:size] * free
     # The errors of fixes from anchors belong to the place, so no number of scans averages them away.
     deviation_m[fixes.node] = fixes.deviation_m

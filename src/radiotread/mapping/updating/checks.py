@@ -21,7 +21,7 @@ def checked(
 ) -> Sequence[Check]:
     """It fails if the mean error grows by more than is tolerated, and than its standard error over the groups.
 
-    `credit_m` is harm that a gain elsewhere makes up for. There is no check if too little was held out.
+    `credit_m` is harm that is not counted. There is no check if too little was held out.
     """
     if not (before and after and len(held_out)):
         return []

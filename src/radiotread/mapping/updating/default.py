@@ -9,6 +9,7 @@ from radiotread.core.arrays import Bools
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.scans import Scans
 from radiotread.mapping.graph.nodes import Nodes, Recordings
+from radiotread.mapping.naming import inherited
 from radiotread.mapping.repair import PLACED_WEIGHT
 from radiotread.mapping.screening import excluded
 from radiotread.mapping.updating.changes import Changes, changes, detection
@@ -63,7 +64,7 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
     checks = lesson.checks(local, crowd.witness[teachers])
     lesson, reasons = _as_far_as_valid(lesson, checks)
     report = replace(report, checks=tuple(checks), notes=(*reasons, *notes))
-    if (reasons and lesson.empty) or not crowd.open.any():
+    if (reasons and lesson.empty and change.altered.any()) or not crowd.open.any():
         return Update(radio_map, report)
 
     log.info("Learning")
@@ -122,10 +123,16 @@ def _lesson(
     change = replace(change, new=change.new & ~waiting)
     note = f"{waiting.sum():,} more new emitters are not learnt yet: too little ground around them was walked."
     # A scan that only confirms the map, or that the map alone placed, would add the error of its place and no more.
-    news = labelled | (crowd.nodes.stepped[teachers] & (beyond | (outdated(old, scans, change) > NEWS)))
+    independent = labelled | crowd.nodes.stepped[teachers]
+    news = labelled | (independent & (beyond | (outdated(old, scans, change) > NEWS)))
+    known = np.append(np.ones(len(old), bool), labelled)
+    building = inherited(np.append(old.building, scans.building), np.vstack([old.xy, scans.xy]), known)
+    scans = replace(scans, building=building[len(old) :])
     new = Samples(scans, np.ones(len(scans)), scans.xy, scans.floor, np.where(labelled, 1, PLACED_WEIGHT), labelled)
     joins = news & joining(new, crowd.source[teachers])
-    return Lesson(layers, new, at.deviation_m[teachers] * beyond, joins, change), [note] * bool(waiting.any())
+    return Lesson(layers, new, at.deviation_m[teachers] * beyond, independent, joins, change), [note] * bool(
+        waiting.any()
+    )
 
 
 def _as_far_as_valid(lesson: Lesson, checks: list[Check]) -> tuple[Lesson, list[str]]:

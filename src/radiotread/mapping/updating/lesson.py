@@ -7,8 +7,9 @@ from scipy.spatial import KDTree
 
 from radiotread.core.arrays import Bools, Floats, Ints
 from radiotread.core.places import DEVIATIONS
+from radiotread.core.venue import Venue
 from radiotread.mapping.leeway import leeway
-from radiotread.mapping.naming import buildings, places
+from radiotread.mapping.naming import places
 from radiotread.mapping.training.grid import stacked
 from radiotread.mapping.updating.changes import Changes
 from radiotread.mapping.updating.checks import checked
@@ -31,6 +32,7 @@ class Lesson:
     layers: tuple[Layer, ...]
     new: Samples
     deviation_m: Floats  # of each new sample that lies off the old ones' ground
+    independent: Bools  # placed by a label or by steps, and not by the map alone
     joins: Bools
     change: Changes
 
@@ -47,7 +49,9 @@ class Lesson:
         rest = replace(self, new=self.new[~unseen], joins=self.joins[~unseen])
         today = rest._renewed(old, np.arange(len(group)))
         before, after = rebuilt(layer, old[~surveyed]), rebuilt(layer, rest._merged(today[~surveyed]))
-        crowd = checked(CROWD_CHECK, self.new.scans[unseen], witness[unseen], before, after)
+        # A place that the old map gave shares its errors, so a fix may leave it by that much and be no worse.
+        shared_m = layer.calibration.typical_error_m * (~self.independent).mean()
+        crowd = checked(CROWD_CHECK, self.new.scans[unseen], witness[unseen], before, after, shared_m)
         credit_m = CREDIT * sum(max(check.before_m - check.after_m, 0) for check in crowd)
         return [*checked(SURVEY_CHECK, today.believed[surveyed], group[surveyed], before, after, credit_m), *crowd]
 
@@ -93,4 +97,4 @@ def _named(radio_map: RadioMap, samples: Samples) -> RadioMap:
     xy, floor, scans = samples.corrected_xy, samples.corrected_floor, samples.scans
     rows = samples.surveyed | np.isin(floor, [own.level for own in radio_map.venue.floors if own.rooms])
     rooms = places(xy[rows], floor[rows], scans.room[rows], radio_map.venue, radio_map.rooms)
-    return replace(radio_map, rooms=rooms, buildings=buildings(xy, floor, scans.building, radio_map.buildings))
+    return replace(radio_map, rooms=rooms, buildings=places(xy, floor, scans.building, Venue(), radio_map.buildings))
