@@ -88,9 +88,9 @@ def measured(campus: Campus, inputs: Inputs) -> Figures:
 
 
 def updated_floor(campus: Campus, map_path: Path, inputs: Inputs) -> Cost:
-    """A tenth as many scans as its survey had, after a fifth of the emitters got new addresses."""
+    """A tenth as many scans as its survey had, after half of the emitters got new addresses."""
     scans = campus._replace(buildings=1, scans_per_floor=max(campus.scans_per_floor // 10, 20)).simulated(seed=2)
-    names = np.where(np.arange(len(scans.emitters)) % 5, scans.emitters, "new " + scans.emitters)
+    names = np.where(np.arange(len(scans.emitters)) % 2, scans.emitters, "new " + scans.emitters)
     crowd = unlabelled(replace(scans, emitters=names)[scans.floor == campus.floors // 2])
     return alone(partial(calls.on_map, "update", map_path, calls.stashed(crowd, inputs.scratch / "floor.pickle")))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from radiotread import RadioMap, RadiotreadError, Scans, Series, Venue, fit, locate, simulation
+from radiotread.core.frames import Frame
 from radiotread.evaluation import describe
 from radiotread.evaluation.trials import unlabelled
 
@@ -128,3 +129,21 @@ def test_scans_from_one_corner_do_not_shrink_a_map_of_anchors(office, anchors):
     radio_map = fit(unlabelled(office.survey[office.survey.xy[:, 0] < 8]), anchors)
     assert office.error_m(radio_map) < 1.1 * office.error_m(fit([], anchors))
     assert [note for note in radio_map.notes if "anchors' places alone" in note]
+
+
+def test_marks_in_latitude_and_longitude(office, walks):
+    frame = Frame(61.45, 23.86)
+    between = [
+        replace(walk, waypoints=walk.waypoints and Series(walk.waypoints.time_ms + 1, walk.waypoints.values))
+        for walk in seeded(walks)
+    ]
+    radio_map = fit(
+        [replace(walk, scans=replace(walk.scans, frame=frame if walk.waypoints else None)) for walk in between]
+    )
+    assert radio_map.frame == frame
+    assert misses_m(radio_map, walks).mean() < 1.5
+
+
+def test_anchors_that_are_named_otherwise_are_pointed_out(office, anchors):
+    renamed = replace(office.survey, emitters="ap " + office.survey.emitters)
+    assert [note for note in fit(unlabelled(renamed), anchors).notes if "No scan heard any" in note]

@@ -312,3 +312,13 @@ def test_only_the_floors_near_a_change_are_built_again(tmp_path):
 
     assert errors_m(updated)[test.floor > 2] == pytest.approx(errors_m(radio_map)[test.floor > 2], abs=1e-3)
     assert errors_m(updated)[test.floor == 0].mean() < errors_m(radio_map)[test.floor == 0].mean()
+
+
+def test_walks_with_steps_from_a_floor_that_was_not_surveyed_are_refused(office):
+    radio_map, test = fit(office.survey[office.survey.floor == 0]), office.test[office.test.floor == 0]
+    walks = [simulation.walk(office.building, phone=PHONES[seed % 3], seed=seed) for seed in range(1000, 1030)]
+    upstairs = {walk.walk_id for walk in walks if walk.scans.floor[0] == 1}
+    updated, report = update(radio_map, [replace(walk, scans=unlabelled(walk.scans), waypoints=None) for walk in walks])
+    assert {source.name for source in report.sources if not source.used} == upstairs
+    assert report.emitters == ()
+    assert office.error_m(updated, test) < 1.02 * office.error_m(radio_map, test)

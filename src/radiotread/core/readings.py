@@ -75,6 +75,8 @@ class Readings:
             offsets = self.offsets[span.start : span.stop + 1]
             return self._picked(offsets - offsets[0], slice(offsets[0], offsets[-1]))
         counts = self.counts[rows]
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            return self._picked(offsets_of(counts), rows.repeat(self.counts))
         return self._picked(offsets_of(counts), ranges(self.offsets[:-1][rows], counts))
 
     def where(self, kept: Bools) -> "Readings":

@@ -99,5 +99,9 @@ def gathered(data: Data) -> tuple[Scans, list[Walk]]:
     parts: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
     if not parts or not all(isinstance(part, Scans | Walk) for part in parts):
         raise RadiotreadError("expected scans or walks: pass files and frames through radiotread.read first")
-    scans = Scans.join([part.scans if isinstance(part, Walk) else part for part in parts])
-    return scans, [part.in_frame(scans.frame) for part in parts if isinstance(part, Walk)]
+    walks = [part if isinstance(part, Walk) else Walk("", part) for part in parts]
+    frames = (walk.scans.frame for walk in walks if walk.waypoints or walk.scans.labelled.any())
+    frame = next(frames, walks[0].scans.frame if len(walks) == 1 else None)
+    walks = [walk.in_frame(frame) for walk in walks]
+    scans = replace(Scans.join([walk.scans for walk in walks]), frame=frame)
+    return scans, [walk for walk, part in zip(walks, parts, strict=True) if isinstance(part, Walk)]

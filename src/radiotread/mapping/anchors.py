@@ -93,10 +93,8 @@ class Anchors:
             xy, floor, _, residual_db = model._posterior(scans[some], offset_db[device[some]])
             visited = 1 - len(self.unvisited(xy, floor)) / len(self.cells)
             step_db = np.bincount(owner, residual_db, len(offset_db)) / (np.bincount(owner, None, len(offset_db)) + 1)
-            offset_db, excess_db = (
-                offset_db + step_db,
-                residual_db - step_db[owner] + (model.power_dbm - USUAL_DBM)[readings.emitter],
-            )
+            offset_db += step_db
+            excess_db = residual_db - step_db[owner] + (model.power_dbm - USUAL_DBM)[readings.emitter]
             counts = np.bincount(readings.emitter, None, len(self.places))
             mean_db = np.bincount(readings.emitter, excess_db, len(counts)) / (counts + 10)
             model = replace(model, power_dbm=USUAL_DBM + POWER_TRUST * visited * mean_db)
@@ -119,10 +117,8 @@ class Anchors:
             dbm = self.power_dbm - self._loss_db(cells[some], self.places)
             dbm += rng.normal(0, SHADOWING_DB, dbm.shape) + rng.normal(0, GAIN_DB, (len(dbm), 1))
             parts.append(Readings.from_dense(np.where(dbm > FAINTEST_DBM, dbm.clip(max=-1).round(), np.nan)))
-        readings, xy = (
-            Readings.join(parts).renumbered(self.emitters),
-            cells[:, :2] + rng.normal(0, 0.05, (len(cells), 2)),
-        )
+        readings = Readings.join(parts).renumbered(self.emitters)
+        xy = cells[:, :2] + rng.normal(0, 0.05, (len(cells), 2))  # or it would pass for a survey made standing
         made = Scans.of(
             readings, like.emitters, bluetooth=like.bluetooth, scan_id="", xy=xy, floor=cells[:, 2], frame=like.frame
         )
@@ -179,8 +175,19 @@ def with_anchors(scans: Scans, venue: Venue, only: Collection[str] | None, ignor
     if not names or enough(scans[scans.labelled]):
         return scans
     bluetooth = scans.bluetooth.any() and scans.bluetooth.all()
-    unheard = Scans.of(Readings.from_dense(np.empty((0, 0))), names, bluetooth=bluetooth)
-    return replace(Scans.join([scans, unheard.with_emitters(~excluded(unheard, only, ignore))]), frame=scans.frame)
+    silent = Scans.of(Readings.from_dense(np.empty((0, 0))), names, bluetooth=bluetooth)
+    return replace(Scans.join([scans, silent.with_emitters(~excluded(silent, only, ignore))]), frame=scans.frame)
+
+
+def unheard(venue: Venue, scans: Scans) -> list[str]:
+    """A note, if the venue's anchors and the scans' emitters seem to be named in different ways."""
+    anchors = {name for floor in venue.floors for name in floor.anchors}
+    if not (anchors and len(scans.emitters) and anchors.isdisjoint(scans.emitters.tolist())):
+        return []
+    return [
+        f"No scan heard any of the venue's anchors: they have names like {min(anchors)}, "
+        f"and the emitters like {scans.emitters[0]}."
+    ]
 
 
 def _cells(places: Floats, venue: Venue, spacing_m: float) -> Floats:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from radiotread.core import limits
+from radiotread.core.arrays import Ints
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.methods import METHODS as METHODS
 from radiotread.core.methods import Learn, Method
@@ -20,7 +21,7 @@ from radiotread.core.tasks import working_on
 from radiotread.core.venue import Venue
 from radiotread.core.walk import Data, gathered
 from radiotread.mapping import default
-from radiotread.mapping.anchors import Anchors
+from radiotread.mapping.anchors import Anchors, unheard
 from radiotread.mapping.gait import learnt_gait
 from radiotread.mapping.graph.nodes import Recordings
 from radiotread.mapping.leeway import leeway
@@ -50,51 +51,60 @@ def fit(
     """Fit a map on labelled scans, or on walks with waypoints, which also teach it a gait.
 
     The default method also places unlabelled walks by their steps, and scans by the venue's anchors. If there are only
-    room names, it maps those. `only` and `ignore` are allow and deny lists of
-    emitters. The work goes to the `executor`, or else to a thread for each core, and the map is the same either way.
-    `method` is a name or a function, and any `parameters` are its own.
+    room names, it maps those. `only` and `ignore` are allow and deny lists of emitters. The work goes to the
+    `executor`, or else to a thread for each core, and the map is the same either way. `method` is a name or a function,
+    and any `parameters` are its own.
     """
-    learn = method = Method.of(method, **parameters)
-    scans, recordings = gathered(Scans.of(Readings.from_dense(np.empty((0, 0))), []) if scans == [] else scans)
-    venue = (venue or Venue()).in_frame(scans.frame if scans.labelled.any() or not venue else venue.frame)
-    venue = venue.naming(scans.emitters.tolist())
+    method = Method.of(method, **parameters)
+    scans, walks = gathered(Scans.of(Readings.from_dense(np.empty((0, 0))), []) if scans == [] else scans)
     limits.check(len(scans.readings.emitter), limits.READINGS, "readings in a survey")
+    framed = scans.labelled.any() or any(walk.waypoints for walk in walks)
+    venue = venue.in_frame(scans.frame if framed else venue.frame) if venue else Venue(frame=scans.frame)
+    venue = venue.naming(scans.emitters.tolist())
     with working_on(executor):
         if method.name == "default" and in_rooms(scans) and not Anchors.of(venue, scans):
             return fit_rooms(scans, only, ignore)
-        strides = [strides_of(walk.motion) for walk in recordings]
-        gait, layers = learnt_gait(recordings, strides), list[Layer]()
+        strides = [strides_of(walk.motion) for walk in walks]
+        recordings = Recordings(walks, strides, learnt_gait(walks, strides))
         if method.name == "default":
-            samples, deviation_m, gait, notes = surveyed(
-                scans, Recordings(recordings, strides, gait), venue, only, ignore
-            )
+            samples, deviation_m, gait, notes = surveyed(scans, recordings, venue, only, ignore)
         else:
-            samples, deviation_m, notes = Samples.unjudged(screened(scans, only, ignore)), np.zeros(1), []
-        survey, order = samples.believed, canonical_order(samples.scans)
-        notes += remarks(samples.scans, venue)
-        judged = np.full(len(survey), method.name == "default")
-        for bluetooth, rows, part in by_radio(survey, order):
-            if not enough(part):
-                notes.append(f"The {len(part)} {'Bluetooth' if bluetooth else 'Wi-Fi'} scans are too few to map.")
-                continue
-            if method.name == "default":
-                learn = replace(method, learn=partial(default.learn, weight=samples.weight[rows]))
-            learnt = learn(part, venue, seed)
-            calibration = learnt.calibration or calibrated(_held_out(learn, part, venue, seed), learnt.xy, learnt.floor)
-            calibration = screening_for(calibration, scans, part, bluetooth)
-            layers.append(Layer(bluetooth, part.emitters, learnt.model, calibration, learnt.settings))
-            new = ~judged[rows]  # Wi-Fi's verdict stands where a scan has both radios
-            weight = learnt.reliability if learnt.weight is None else learnt.weight
-            samples.record(rows[new], learnt.xy[new], learnt.floor[new], learnt.reliability[new], weight[new])
-            judged[rows] = True
+            samples = Samples.unjudged(screened(scans, only, ignore))
+            deviation_m, gait, notes = np.zeros(len(samples.scans)), recordings.gait, []
+        order = canonical_order(samples.scans)
+        layers, unmapped = _layers(method, samples, order, scans, venue, seed)
+        notes = [*notes, *remarks(samples.scans), *unheard(venue, scans), *unmapped]
         if not layers:
             raise RadiotreadError(" ".join(notes))
         sound = order[samples.reliability[order] >= min(0.5, samples.reliability.max())]
         xy, floor = samples.corrected_xy[sound], samples.corrected_floor[sound]
-        rooms = places(xy, floor, survey.room[sound], venue)
-        buildings = places(xy, floor, survey.building[sound], Venue())
+        rooms = places(xy, floor, samples.scans.room[sound], venue)
+        buildings = places(xy, floor, samples.scans.building[sound], Venue())
     lists, doubt = (None if only is None else tuple(only), tuple(ignore)), leeway(samples, deviation_m, layers)
     return RadioMap(str(method), tuple(layers), samples, venue, rooms, buildings, gait, tuple(notes), *lists, doubt)
+
+
+def _layers(
+    method: Method, samples: Samples, order: Ints, given: Scans, venue: Venue, seed: int
+) -> tuple[list[Layer], list[str]]:
+    """One for each radio that has enough scans, and a note for each other. Samples that no one has judged yet take
+    the method's verdict, on Wi-Fi where a scan has both radios."""
+    layers, notes, judged = [], [], np.full(len(order), method.name == "default")
+    survey = replace(samples.believed, xy=samples.corrected_xy.copy(), floor=samples.corrected_floor.copy())
+    for bluetooth, rows, part in by_radio(survey, order):
+        if not enough(part):
+            notes.append(f"The {len(part)} {'Bluetooth' if bluetooth else 'Wi-Fi'} scans are too few to map.")
+            continue
+        if method.name == "default":
+            method = replace(method, learn=partial(default.learn, weight=samples.weight[rows]))
+        learnt = method(part, venue, seed)
+        calibration = learnt.calibration or calibrated(_held_out(method, part, venue, seed), learnt.xy, learnt.floor)
+        calibration = screening_for(calibration, given, part, bluetooth)
+        layers.append(Layer(bluetooth, part.emitters, learnt.model, calibration, learnt.settings))
+        new, weight = ~judged[rows], learnt.reliability if learnt.weight is None else learnt.weight
+        samples.record(rows[new], learnt.xy[new], learnt.floor[new], learnt.reliability[new], weight[new])
+        judged[rows] = True
+    return layers, notes
 
 
 def _held_out(learn: Method, survey: Scans, venue: Venue, seed: int) -> Estimates:

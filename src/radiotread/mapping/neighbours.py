@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from radiotread.core.arrays import Floats, Ints, batches, members
+from radiotread.core.arrays import Bools, Floats, Ints, batches, members
 from radiotread.core.readings import Readings
 from radiotread.core.tasks import each
 from radiotread.measurement.features import features
@@ -37,16 +37,24 @@ def _likelihoods(readings: Readings) -> Floats:
 
 
 def nearest_neighbours(
-    readings: Readings, emitters: int, parties: list[Ints], pattern: Callable[[Readings], Floats] = _likelihoods
+    readings: Readings,
+    emitters: int,
+    parties: list[Ints],
+    pattern: Callable[[Readings], Floats] = _likelihoods,
+    asking: Bools | None = None,
 ) -> list[Neighbours]:
-    """For each way of dividing the scans into parties, the best scan of each of the best few other parties."""
+    """For each way of dividing the scans into parties, the best scan of each of the best few other parties.
+
+    If only some scans are `asking`, only they get neighbours, and only among the rest.
+    """
     shape = (len(parties), len(readings), _COUNT)
     found, cosine = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
     if len(heard := np.flatnonzero(readings.counts)):
         readings = replace(readings, offsets=np.append(0, readings.offsets[1:][heard]))
         patterns, party = readings.matrix(_unit_patterns(readings, pattern), emitters), np.array(parties)
         tasks = (
-            (heard[rows], patterns[rows], party[:, heard[rows]], blocks) for rows, blocks in _tasks(readings, patterns)
+            (heard[rows], patterns[rows], party[:, heard[rows]], blocks)
+            for rows, blocks in _tasks(readings, patterns, None if asking is None else asking[heard])
         )
         for rows, *best in each(_compared, tasks):
             found[:, rows], cosine[:, rows] = best
@@ -61,10 +69,10 @@ def _unit_patterns(readings: Readings, pattern: Callable[[Readings], Floats]) ->
     return np.concatenate([unit(readings[rows]) for rows in batches(len(readings), _TASK)])
 
 
-def _tasks(readings: Readings, patterns: sparse.csr_array) -> Iterator[tuple[Ints, list[_Block]]]:
+def _tasks(readings: Readings, patterns: sparse.csr_array, asking: Bools | None) -> Iterator[tuple[Ints, list[_Block]]]:
     """Some blocks at a time: the scans that they need, and the blocks as numbered among those."""
     # The order of a survey's rows keeps neighbours together, so successive blocks share most of their candidates.
-    blocks = sorted(_blocks(readings, patterns), key=lambda block: block.rows.min())
+    blocks = sorted(_blocks(readings, patterns, asking), key=lambda block: block.rows.min())
     for numbers in members(np.cumsum([len(block.rows) for block in blocks]) // _TASK):
         needed = np.zeros(len(readings), bool)
         needed[np.concatenate([part for i in numbers for part in blocks[i]])] = True
@@ -72,13 +80,16 @@ def _tasks(readings: Readings, patterns: sparse.csr_array) -> Iterator[tuple[Int
         yield rows, [_Block(*(rows.searchsorted(part) for part in blocks[i])) for i in numbers]
 
 
-def _blocks(readings: Readings, patterns: sparse.csr_array) -> Iterator[_Block]:
+def _blocks(readings: Readings, patterns: sparse.csr_array, asking: Bools | None) -> Iterator[_Block]:
     """Whatever sounds like a scan hears its most telling emitter about as loud, so only those scans need comparing."""
-    hearers = patterns.tocsc()
+    offered = readings if asking is None else readings.where(~asking.repeat(readings.counts))
+    values = patterns.data if asking is None else patterns.data[~asking.repeat(readings.counts)]
+    hearers = offered.matrix(values, patterns.shape[1]).tocsc()
     commonness = np.minimum(np.diff(hearers.indptr) / 30, 1).astype(np.float32)
     telling = readings.largest(patterns.data * commonness[readings.emitter])
     loudest, own = readings.emitter[telling], patterns.data[telling]
-    for alike in members(loudest):
+    askers = np.flatnonzero((np.diff(hearers.indptr)[loudest] > 0) & (asking is None or asking))
+    for alike in (askers[rows] for rows in members(loudest[askers])):
         span = slice(*hearers.indptr[loudest[alike[0]] :][:2])
         candidates, loudness = hearers.indices[span], hearers.data[span]
         if len(candidates) > _MOST_CANDIDATES:

@@ -115,10 +115,8 @@ def _with_unlabelled(survey: Surveyed, marks: Scans, fixes: Fixed, recordings: R
     free = ~samples.scans.labelled
     rows, lost = np.flatnonzero(free & ~lost[:size]), free & lost[:size]
     samples.record(rows, found.xy[rows], found.floor[rows], 1.0, PLACED_WEIGHT)
-    xy, floor = (
-        np.where(free[:, None], samples.corrected_xy, samples.scans.xy),
-        np.where(free, samples.corrected_floor, samples.scans.floor),
-    )
+    xy = np.where(free[:, None], samples.corrected_xy, samples.scans.xy)
+    floor = np.where(free, samples.corrected_floor, samples.scans.floor)
     building = inherited(samples.scans.building, np.nan_to_num(xy), ~free)
     scans = without(
         replace(samples.scans, xy=xy, floor=floor, building=building), lost, "scans that nothing ties to a known place"

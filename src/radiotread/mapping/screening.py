@@ -12,7 +12,6 @@ from radiotread.core.emitters import normalised
 from radiotread.core.errors import RadiotreadError
 from radiotread.core.readings import CHANCE_READINGS
 from radiotread.core.scans import Scans
-from radiotread.core.venue import Venue
 from radiotread.mapping.validation.splits import walks
 
 LEAST_SCANS, LEAST_PLACES = 10, 3
@@ -46,14 +45,9 @@ def sufficient(scans: Scans, advice: str = "") -> Scans:
     return scans
 
 
-def remarks(survey: Scans, venue: Venue) -> list[str]:
+def remarks(survey: Scans) -> list[str]:
     """What the user of a survey should know."""
-    notes, anchors = _throttling(survey), {name for floor in venue.floors for name in floor.anchors}
-    if anchors and anchors.isdisjoint(survey.emitters.tolist()):
-        notes.append(
-            f"No scan heard any of the venue's anchors: they have names like {min(anchors)}, "
-            f"and the emitters like {survey.emitters[0]}."
-        )
+    notes = _throttling(survey)
     if np.linalg.eigvalsh(np.cov(survey.xy.T))[0] < 0.01:
         notes.append("All labels lie on one line, so fixes will too. Survey beside it to place devices off it.")
     return notes

@@ -68,7 +68,7 @@ def joined_by_steps(scans: Scans, recordings: Recordings) -> Scans:
 def _labelled_by_waypoints(walk: Walk) -> bool:
     if not walk.waypoints or len(walk.waypoints) < 2:
         return False
-    own = walk.scans[walk.scans.labelled] if walk.scans.labelled.any() else walk.scans[:0]
+    own = walk.scans[walk.scans.labelled]
     return bool(np.allclose(own.xy, walk.waypoints.at(own.time_ms)[:, :2], 0, 0.01))
 
 

@@ -32,12 +32,21 @@ def overlaid(nodes: Nodes, fixed: Fixed, closures: Closures, xy: Floats, floor: 
     return found
 
 
+def companies(nodes: Nodes, closures: Closures) -> Ints:
+    """Number the groups of free walks that sound as if they were on one floor."""
+    among = nodes.free[closures.one] & nodes.free[closures.other]
+    return _parts(nodes, closures.where(among & (closures.strangeness < FAMILIAR)))
+
+
 def _islands(nodes: Nodes, fixed: Fixed, closures: Closures, strangeness: float) -> Ints:
-    """Number the parts of the graph that hang together by walks and close enough closures; -1 if they are known."""
-    one, other = map(
-        np.concatenate, zip(nodes.successive, closures.where(closures.strangeness < strangeness)[:2], strict=True)
-    )
-    part = connected_components(sparse.coo_array((np.ones(len(one)), (one, other)), (len(nodes),) * 2), directed=False)[
-        1
-    ]
+    """The parts by close enough closures, but -1 for those with a known place."""
+    part = _parts(nodes, closures.where(closures.strangeness < strangeness))
     return np.where(np.isin(part, np.append(part[fixed.node], part[~nodes.free])), -1, part)
+
+
+def _parts(nodes: Nodes, closures: Closures) -> Ints:
+    """Number the parts of the graph that hang together by walks and closures."""
+    one, other = map(np.concatenate, zip(nodes.successive, closures[:2], strict=True))
+    links = sparse.coo_array((np.ones(len(one)), (one, other)), (len(nodes),) * 2)
+    part: Ints = connected_components(links, directed=False)[1]
+    return part

@@ -72,7 +72,7 @@ def detection(layers: Sequence[Layer], old: Scans, crowd: Crowd) -> Detection:
         for _ in range(_ROUNDS):
             both = Readings.join([old.readings, scans.readings[rows].shifted(-level_db[device[rows]])])
             party = np.append(group, np.full(len(rows), -1))
-            [found] = nearest_neighbours(both.where(trusted[both.emitter]), len(own), [party], sharp)
+            [found] = nearest_neighbours(both.where(trusted[both.emitter]), len(own), [party], sharp, party < 0)
             like, cosine = found.rows[len(old) :, :COUNT], found.cosine[len(old) :, :COUNT]
             unlike = 1 + SAME_PLACE - cosine
             if not cosine.any():

@@ -26,7 +26,6 @@ from radiotread.mapping.waypoints import joined_by_steps
 from radiotread.measurement.model import MeasurementModel
 from radiotread.motion.strides import strides_of
 from radiotread.radio_map import Layer, RadioMap, Samples
-from radiotread.radio_map.memories import Memory
 
 NEWS = 0.4  # of a scan's readings that the map had wrong. Below it, the old samples carry the change better
 DEAF_DB = -10.0  # a phone that reads this low misses emitters, and would teach their silence
@@ -41,14 +40,15 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
         raise RadiotreadError(
             f"the default update needs a map of positions fitted by the default method, not {radio_map.method}"
         )
-    memory, layers = memory_of(radio_map), radio_map.layers
-    everything, crowd = _pooled(radio_map, batch, memory)
-    nearby = district(everything, crowd.scans[crowd.open], layers[0])
-    crowd.refuse(np.full(len(crowd.scans), not len(nearby)), UNMATCHED)
+    (everything, nodes), layers = _pooled(radio_map, batch), radio_map.layers
+    local = everything[nearby := district(everything, nodes.scans, layers[0])]
+    old, memory = local.believed, memory_of(radio_map, local.scans)
+    crowd, radios = Crowd.of(nodes, memory), [layer.bluetooth for layer in layers]
+    unmapped = ~nodes.scans.hearing(np.isin(old.bluetooth, radios))
+    crowd.refuse(unmapped, f"the map has no {'Wi-Fi' if radios[0] else 'Bluetooth'} layer")
+    crowd.refuse(np.full(len(nodes), not len(nearby)), UNMATCHED)
     if not crowd.open.any():
         return Update(radio_map, Report(crowd.reported()))
-    local = everything[nearby]
-    old = local.believed
 
     log.info("Looking for changed emitters")
     stable, offset_db = detection(layers, old, crowd)
@@ -73,19 +73,24 @@ def updated(radio_map: RadioMap, batch: Batch) -> Update:
     return Update(replace(taught, memory=remembering(memory, crowd.digest[crowd.open])), report)
 
 
-def _pooled(radio_map: RadioMap, batch: Batch, memory: Memory) -> tuple[Samples, Crowd]:
+def _pooled(radio_map: RadioMap, batch: Batch) -> tuple[Samples, Nodes]:
     """The map's samples and the new scans, over one list of emitters."""
     scans = batch.scans.with_emitters(~excluded(batch.scans, radio_map.only, radio_map.ignore))
-    radios = [layer.bluetooth for layer in radio_map.layers]
-    if radios == [True] and not scans.bluetooth.any():
+    if [layer.bluetooth for layer in radio_map.layers] == [True] and not scans.bluetooth.any():
         scans = replace(scans, bluetooth=~scans.bluetooth)  # a table need not say what kind its emitters are
     recordings = Recordings(batch.walks, [strides_of(walk.motion) for walk in batch.walks], radio_map.gait)
-    size = len(radio_map.samples.scans)
-    pool = Scans.join([radio_map.samples.scans, joined_by_steps(scans, recordings)])
-    crowd = Crowd.of(Nodes.of(pool[size:], recordings), memory)
-    unmapped = ~crowd.scans.hearing(np.isin(pool.bluetooth, radios))
-    crowd.refuse(unmapped, f"the map has no {'Wi-Fi' if radios[0] else 'Bluetooth'} layer")
-    return replace(radio_map.samples, scans=pool[:size]), crowd
+    # New names go last, so that the map's own readings need no copy.
+    old = radio_map.samples.scans
+    number = scans.numbered_by({name: i for i, name in enumerate(old.emitters.tolist())})
+    unseen = number < 0
+    number[unseen] = len(old.emitters) + np.arange(unseen.sum())
+    emitters, bluetooth = (
+        np.append(old.emitters, scans.emitters[unseen]),
+        np.append(old.bluetooth, scans.bluetooth[unseen]),
+    )
+    old = replace(old, emitters=emitters, bluetooth=bluetooth)
+    scans = replace(scans, readings=scans.readings.renumbered(number), emitters=emitters, bluetooth=bluetooth)
+    return replace(radio_map.samples, scans=old), Nodes.of(joined_by_steps(scans, recordings), recordings)
 
 
 def _placed_and_judged(
@@ -96,8 +101,6 @@ def _placed_and_judged(
     for _ in range(_PASSES):
         judged = replace(crowd, refusal=crowd.refusal.copy())
         at = placed(_stable_map(radio_map, local, stable), old, judged, stable)
-        if len(np.unique(judged.witness[judged.open])) == 1:
-            judged.refuse(judged.nodes.free, "one walk alone cannot be checked: give it again with others")
         change = changes(radio_map.layers, old, judged, at.scans, stable)
         if (misleading := stable & (change.moved | (change.power_db != 0))).sum() <= _MISLEADING * stable.sum():
             break

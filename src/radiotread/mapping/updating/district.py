@@ -14,8 +14,10 @@ from radiotread.radio_map import Layer, Samples
 
 def district(samples: Samples, new: Scans, layer: Layer) -> Ints:
     """The samples around the new labels, and around those samples that share a loud emitter with the new scans."""
-    old, counted = replace(samples.believed, readings=_loud(samples.scans.readings)), samples.weight > 0
-    shared = counted & old.hearing(np.bincount(_loud(new.readings).emitter, minlength=len(old.emitters)) > 0)
+    old, counted = samples.believed, samples.weight > 0
+    loud = np.bincount(_loud(new.readings).emitter, minlength=len(old.emitters)) > 0
+    shared = np.flatnonzero(counted & old.hearing(loud))
+    shared = shared[replace(old[shared], readings=_loud(old.readings[shared])).hearing(loud)]
     points = np.column_stack([old.xy, old.floor])
     seeds = np.vstack([points[shared], np.column_stack([new.xy, new.floor])[new.labelled]])
     return np.flatnonzero(counted & around(points, seeds, layer))

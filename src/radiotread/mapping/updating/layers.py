@@ -35,22 +35,20 @@ def patched(layer: Layer, samples: Samples, touched: Floats) -> Layer | None:
     stale = np.bincount(tiles.exists // CELLS, around(cells, touched, layer), len(tiles)) > 0
     if 2 * stale.sum() > len(tiles):
         return rebuilt(layer, samples)
-    scans, weight = _counted(layer, samples, None)
-    places = np.column_stack([scans.xy, scans.floor])
+    places = np.column_stack([samples.corrected_xy, samples.corrected_floor])
     close = around(places, np.vstack([touched, cells[stale[tiles.exists // CELLS]]]), layer, 2)
-    if not close.any():
-        return rebuilt(layer, samples)
+    scans, weight = _counted(layer, samples[close], None, samples.scans.numbered_by(layer.index) >= 0)
     # The cells of the stale tiles, and those that the touched places add.
     kept, plots = cells[~stale[tiles.exists // CELLS]], []
-    for rows in members(scans.floor[close]):
-        level, xy = int(scans.floor[close][rows[0]]), grid.cells(scans.xy[close][rows])
+    for rows in members(scans.floor):
+        level, xy = int(scans.floor[rows[0]]), grid.cells(scans.xy[rows])
         own = np.column_stack([xy, np.full(len(xy), level)])
         free = ~_near(own, kept, grid.step_m / 2)
         free &= _near(own, cells, grid.step_m / 2) | _near(own, touched, grid.reach_m + grid.step_m)
         plots += grid.split(level, xy[free]) if free.any() else []
     if not plots:
         return rebuilt(layer, samples)
-    new = build(TrainingSet.of(scans[close], weight[close]), grid, plots, old.reference_dbm)
+    new = build(TrainingSet.of(scans, weight), grid, plots, old.reference_dbm)
     index = {name: i for i, name in enumerate(scans.emitters.tolist())}
     number = np.array([index.get(name, -1) for name in layer.emitters.tolist()])
     outline = np.zeros((len(index), (~stale).sum()), np.float32)
@@ -72,10 +70,15 @@ def _near(points: Floats, places: Floats, within_m: float, storey_m: float = 1e6
     return np.isfinite(KDTree(places).query(points, distance_upper_bound=within_m)[0])
 
 
-def _counted(layer: Layer, samples: Samples, wanted: Bools | None) -> tuple[Scans, Floats]:
+def _counted(
+    layer: Layer, samples: Samples, wanted: Bools | None, elsewhere: Bools | bool = False
+) -> tuple[Scans, Floats]:
+    """The samples and emitters that a layer is built from. Some emitters may be known from `elsewhere`."""
     scans, counted = samples.believed, samples.weight > LEAST_WEIGHT
     hearings = np.bincount(scans.readings.emitter, counted.repeat(scans.readings.counts), len(scans.emitters))
-    scans = scans.with_emitters((wanted is None or wanted) & (scans.bluetooth == layer.bluetooth) & (hearings > 1))
+    scans = scans.with_emitters(
+        (wanted is None or wanted) & (scans.bluetooth == layer.bluetooth) & ((hearings > 1) | elsewhere)
+    )
     counted &= scans.readings.counts > 0
     return (scans, samples.weight) if counted.all() else (scans[counted], samples.weight[counted])
 

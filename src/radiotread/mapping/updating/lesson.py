@@ -48,7 +48,10 @@ class Lesson:
         surveyed, unseen = old.surveyed & (folds(group, FOLDS, 0) == 0), folds(witness, FOLDS, 0) == 0
         rest = replace(self, new=self.new[~unseen], joins=self.joins[~unseen])
         today = rest._renewed(old, np.arange(len(group)))
-        before, after = rebuilt(layer, old[~surveyed]), rebuilt(layer, rest._merged(today[~surveyed]))
+        before, after = (
+            rebuilt(layer, old[~surveyed]),
+            rebuilt(layer, self._known(today[~surveyed].appended(rest.new[rest.joins]))),
+        )
         # A place that the old map gave shares its errors, so a fix may leave it by that much and be no worse.
         shared_m = layer.calibration.typical_error_m * (~self.independent).mean()
         crowd = checked(CROWD_CHECK, self.new.scans[unseen], witness[unseen], before, after, shared_m)
@@ -59,9 +62,15 @@ class Lesson:
         """Only the tiles around the samples that changed are built again. None if no layer would be left."""
         if self.empty:
             return radio_map
-        size, today = len(samples.weight), self._renewed(samples, district)
-        altered = samples.scans.hearing(self.change.altered) | today.scans.hearing(self.change.altered)
-        merged = self._merged(today)
+        # The samples that can change go last, and are the only ones whose readings are worked on.
+        altered, near = samples.scans.hearing(self.change.altered), np.isin(np.arange(len(samples.weight)), district)
+        rest, size = samples[~(altered | near)], len(samples.weight)
+        today = self._renewed(samples[altered | near], np.flatnonzero(near[altered | near]))
+        district = len(rest.weight) + np.flatnonzero(near[altered | near])
+        altered = np.append(
+            np.zeros(len(rest.weight), bool), altered[altered | near] | today.scans.hearing(self.change.altered)
+        )
+        merged = self._known(rest.appended(today.appended(self.new[self.joins])))
         xy, floor, kept = merged.corrected_xy, merged.corrected_floor, np.ones(len(merged.weight), bool)
         nearby = np.append(district, np.arange(size, len(kept)))
         kept[nearby] = staying(merged[nearby])
@@ -85,11 +94,11 @@ class Lesson:
         readings = renewed(samples.scans.readings, self.new.scans, donors, self.change)
         return replace(samples, scans=replace(samples.scans, readings=readings))
 
-    def _merged(self, samples: Samples) -> Samples:
-        """With the samples that join, which bring only the emitters that the map knows or learns."""
-        known = np.bincount(samples.scans.readings.emitter, minlength=len(samples.scans.emitters)) > 0
-        both = samples.appended(self.new[self.joins])
-        return replace(both, scans=both.scans.with_emitters((known | self.change.fresh) & ~self.change.gone))
+    def _known(self, samples: Samples) -> Samples:
+        """Without the emitters that are gone, and those that new samples heard and the map does not learn."""
+        mapped = np.any([samples.scans.numbered_by(layer.index) >= 0 for layer in self.layers], 0)
+        kept = (mapped | self.change.fresh) & ~self.change.gone
+        return replace(samples, scans=samples.scans.with_emitters(kept))
 
 
 def _named(radio_map: RadioMap, samples: Samples) -> RadioMap:

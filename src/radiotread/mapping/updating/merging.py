@@ -46,7 +46,7 @@ class Donors(NamedTuple):
             upheaval = change.fresh[new.readings.emitter[radio[new.readings.emitter]]].mean() > UPHEAVAL
             party = np.append(np.full(len(takers), -1), np.zeros(len(givers), int))
             [found] = nearest_neighbours(
-                both.where((radio & ~change.altered)[both.emitter]), len(radio), [party], sharp
+                both.where((radio & ~change.altered)[both.emitter]), len(radio), [party], sharp, party < 0
             )
             here, there = stacked(old.xy, old.floor, STOREY_M)[takers], stacked(new.xy, new.floor, STOREY_M)[givers]
             gap_m, nearest = map(np.asarray, KDTree(there).query(here))
@@ -55,6 +55,10 @@ class Donors(NamedTuple):
             giver = np.where(
                 (found.cosine[: len(takers), 0] > 0) & (apart_m < gap_m + DETOUR * resolution_m), alike, nearest
             )
+            # New emitters are probably heard wherever the old ones were, and would be mapped as silent without donors.
+            walked = KDTree(stacked(new.xy, new.floor)[givers]).query(stacked(old.xy, old.floor)[takers])[0]
+            affected = old.hearing(change.altered & radio)[takers]
+            upheaval &= (affected & (walked < FAR * resolution_m)).sum() >= VISITED * affected.sum()
             beside, allowed = (gap_m < reach * resolution_m for reach in (BESIDE, FAR if upheaval else BESIDE))
             near = gap_m < FAR * resolution_m
             columns = takers, givers[giver], np.full(len(takers), layer.bluetooth), beside | upheaval, allowed

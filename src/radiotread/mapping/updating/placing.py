@@ -14,6 +14,7 @@ from radiotread.locating.verdicts import known_readings
 from radiotread.mapping.graph import placed_if_tied
 from radiotread.mapping.graph.closures import Closures
 from radiotread.mapping.graph.nodes import Fixed, Nodes, Recordings
+from radiotread.mapping.graph.ties import companies
 from radiotread.mapping.repair import repair
 from radiotread.mapping.repair.paths import Paths
 from radiotread.mapping.screening import by_radio
@@ -30,7 +31,8 @@ LEANS_OFF_MAP = 0.25  # twice the prior
 LEAST_WALK_M = 3.0
 TELLING = 1.5  # times the typical error: a shorter walk cannot show which way it points
 MOST_TURN = np.radians(50)
-UNMATCHED = "it matches nothing on the map"
+UNMATCHED, OFF_MAP = "it matches nothing on the map", "it is from off the map"
+FOREIGN_SHARES, FOREIGN_SCANS = (0.25, 0.5), 5  # that lean off the map: in a suspect crowd, in another, and by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +68,13 @@ def placed(radio_map: RadioMap, old: Scans, crowd: Crowd, stable: Bools) -> Plac
     fixes, off_map = locate(radio_map, scans), _off_map(radio_map, scans)
     crowd.refuse(nodes.free & ~fixes.found & (~nodes.stepped | ~_any_of_walk(nodes, fixes.found)), UNMATCHED)
     # With no steps to carry it there, such a scan would be put on the nearest ground, and be learnt as changes to it.
-    crowd.refuse(
-        ((off_map > 0.5) | crowd.mostly(off_map > LEANS_OFF_MAP)) & nodes.free & ~nodes.stepped,
-        "it is from off the map",
-    )
+    crowd.refuse(((off_map > 0.5) | crowd.mostly(off_map > LEANS_OFF_MAP)) & nodes.free & ~nodes.stepped, OFF_MAP)
     sure = fixes.found & (off_map < LEANS_OFF_MAP)
     knows_north = radio_map.gait.learnt or radio_map.frame is not None
     _check_steps(crowd, fixes, sure, TELLING * radio_map.layers[0].calibration.typical_error_m, knows_north)
 
     xy, floor, deviation_m = scans.xy.copy(), scans.floor.copy(), np.zeros(len(scans))
+    company = np.zeros(len(scans), int)
     if len(rows := np.flatnonzero(crowd.open)) and nodes.free[rows].any():
         graph = Nodes.of(old, Recordings()).joined(nodes[rows])
         share = np.where(nodes.stepped, FIX_SHARE * (1 - off_map) ** DOUBT_POWER, 1) * fixes.found * nodes.free
@@ -85,23 +85,42 @@ def placed(radio_map: RadioMap, old: Scans, crowd: Crowd, stable: Bools) -> Plac
             fixes.radius_m[rows] / DEVIATIONS,
             share[rows],
         )
-        closures, walking = Closures.none(), (graph.stepped & graph.free).any()
-        if walking:
+        closures, stepping = Closures.none(), (graph.stepped & graph.free).any()
+        if stepping:
             closures = Closures.by_best_radio(graph, graph.stepped | ~graph.free, stable)
         found, lost = placed_if_tied(
-            graph, fixed.where(fixed.share > 0), closures, radio_map.venue, knows_north=knows_north or not walking
+            graph, fixed.where(fixed.share > 0), closures, radio_map.venue, knows_north=knows_north or not stepping
         )
         xy[rows], floor[rows], deviation_m[rows] = found.xy[size:], found.floor[size:], found.deviation_m[size:]
         xy[rows[lost[size:]]] = np.nan
+        company[rows] = companies(graph, closures)[size:]
         crowd.refuse(rows[lost[size:]], "nothing ties it to the surveyed ground")
     at = replace(scans, xy=xy, floor=floor)
     # Off the survey, a fix can only name the nearest ground that was surveyed.
     beyond = _beyond(old, at, radio_map.layers[0]) & (nodes.stepped | ~nodes.free)
+    if len(np.unique(crowd.witness[crowd.open])) == 1:
+        crowd.refuse(nodes.free, "one walk alone cannot be checked: give it again with others")
+    walking = crowd.open & nodes.free & nodes.stepped
+    telling = walking & ~beyond & scans.hearing(scans.bluetooth == radio_map.layers[0].bluetooth)
+    crowd.refuse(walking & _foreign(company, telling, off_map > LEANS_OFF_MAP), OFF_MAP)
     astray = sure & nodes.free & ~beyond & (lengths(fixes.xy - xy) > ASTRAY * fixes.radius_m + DEVIATIONS * deviation_m)
     astray = nodes.free & (astray | (Paths.of(nodes).mean(1.0 * astray) > ASTRAY_SHARE))
     crowd.refuse(astray & nodes.stepped, "its steps and its signals disagree")
     crowd.refuse(astray, "its signals jump farther than anyone walks")
     return Placed(at, deviation_m, beyond)
+
+
+def _foreign(company: Ints, on_ground: Bools, leaning: Bools) -> Bools:
+    """Walks that land on surveyed ground and often lean off the map there are from another floor.
+
+    Where that is so of the whole crowd, a company of walks must show that it is not.
+    """
+    landed, leant = (np.bincount(company, counted) for counted in (on_ground, on_ground & leaning))
+    if leant.sum() > FOREIGN_SHARES[0] * landed.sum():
+        found = leant + FOREIGN_SCANS > FOREIGN_SHARES[0] * landed
+    else:
+        found = leant - FOREIGN_SCANS > FOREIGN_SHARES[1] * landed
+    return found[company]
 
 
 def _beyond(old: Scans, new: Scans, layer: Layer) -> Bools:

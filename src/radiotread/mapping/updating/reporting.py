@@ -32,7 +32,7 @@ def outdated(old: Scans, new: Scans, change: Changes) -> Floats:
 
 
 def _emitters(old: Scans, new: Scans, change: Changes) -> tuple[EmitterChange, ...]:
-    place = np.where(change.gone[:, None], _loudest(old), _loudest(new))
+    place = np.where(change.gone[:, None], _loudest(old, change.gone), _loudest(new, change.altered))
 
     def one(number: int, kind: Kind) -> EmitterChange:
         power_db = round(float(change.power_db[number]), 1) if kind == "power" else None
@@ -50,9 +50,9 @@ def _emitters(old: Scans, new: Scans, change: Changes) -> tuple[EmitterChange, .
     return tuple(one(number, kind) for kind, which in kinds.items() for number in np.flatnonzero(which).tolist())
 
 
-def _loudest(scans: Scans) -> Floats:
-    """(emitters, 3): the x, y and floor of each emitter's loudest reading."""
-    readings, place = scans.readings, np.zeros((len(scans.emitters), 3))
+def _loudest(scans: Scans, emitters: Bools) -> Floats:
+    """(emitters, 3): the x, y and floor of the loudest reading of each of some emitters."""
+    readings, place = scans.readings.where(emitters[scans.readings.emitter]), np.zeros((len(scans.emitters), 3))
     order = np.argsort(readings.rss_dbm, kind="stable")
     place[readings.emitter[order]] = np.column_stack([scans.xy, scans.floor])[readings.row[order]]
     return place
