@@ -49,6 +49,11 @@ class Readings:
         return cls.from_rows(len(rss_dbm), row, emitter, rss_dbm[row, emitter])
 
     @classmethod
+    def silent(cls, size: int = 0) -> Self:
+        """So many scans that heard nothing."""
+        return cls.from_dense(np.empty((size, 0)))
+
+    @classmethod
     def join(cls, parts: Sequence["Readings"]) -> Self:
         return cls(
             offsets_of(np.concatenate([part.counts for part in parts])),

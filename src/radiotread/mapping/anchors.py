@@ -175,7 +175,7 @@ def with_anchors(scans: Scans, venue: Venue, only: Collection[str] | None, ignor
     if not names or enough(scans[scans.labelled]):
         return scans
     bluetooth = scans.bluetooth.any() and scans.bluetooth.all()
-    silent = Scans.of(Readings.from_dense(np.empty((0, 0))), names, bluetooth=bluetooth)
+    silent = Scans.of(Readings.silent(), names, bluetooth=bluetooth)
     return replace(Scans.join([scans, silent.with_emitters(~excluded(silent, only, ignore))]), frame=scans.frame)
 
 

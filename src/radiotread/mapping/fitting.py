@@ -56,7 +56,7 @@ def fit(
     and any `parameters` are its own.
     """
     method = Method.of(method, **parameters)
-    scans, walks = gathered(Scans.of(Readings.from_dense(np.empty((0, 0))), []) if scans == [] else scans)
+    scans, walks = gathered(Scans.of(Readings.silent(), []) if scans == [] else scans)
     limits.check(len(scans.readings.emitter), limits.READINGS, "readings in a survey")
     framed = scans.labelled.any() or any(walk.waypoints for walk in walks)
     venue = venue.in_frame(scans.frame if framed else venue.frame) if venue else Venue(frame=scans.frame)

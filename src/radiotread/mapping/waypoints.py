@@ -27,7 +27,7 @@ def waypoint_scans(recordings: Sequence[Walk], like: Scans) -> Scans:
     if not parts:
         return like[:0]
     time_ms, places, walk_id, device = map(np.concatenate, zip(*parts, strict=True))
-    silence = Readings.from_dense(np.empty((len(time_ms), 0)))
+    silence = Readings.silent(len(time_ms))
     known: dict[str, Any] = {
         "time_ms": time_ms,
         "device": device,

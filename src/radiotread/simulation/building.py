@@ -112,7 +112,7 @@ class Building:
 
     def hear(self, places: Floats, gain_db: Floats, rng: np.random.Generator) -> Readings:
         """A scan at each place, in whole dBm. Places go tile by tile, each with the emitters that may reach it."""
-        radio, parts, order = self.radio, [Readings.from_dense(np.empty((0, 0)))], [np.empty(0, int)]
+        radio, parts, order = self.radio, [Readings.silent()], [np.empty(0, int)]
         faintest = radio.sensitivity_dbm - 3 * np.hypot(radio.shadowing_db, radio.fading_db) - gain_db.max(initial=0)
         for tile in members(codes(*(places // (_TILE_M, _TILE_M, 1)).T)):
             nearest = self.places.clip(places[tile].min(0), places[tile].max(0))

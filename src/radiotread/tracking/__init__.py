@@ -61,7 +61,7 @@ class Tracker:
     def feed(self, scans: Scans | None = None, motion: Motion | None = None) -> Fixes:
         """Take what the device sensed since the last call, and give a row for each step and scan in it."""
         if self._rooms:
-            return self._rooms.feed(_timed(scans) or Scans.of(Readings.from_dense(np.empty((0, 0))), []))
+            return self._rooms.feed(_timed(scans) or Scans.of(Readings.silent(), []))
         events = self._senses.events(_timed(scans), motion)
         rows = [self._advance(event._replace(time_ms=event.time_ms + self._senses.set_back_ms)) for event in events]
         return self._rows.fixes([event.time_ms for event in events], rows, self._senses.reason)
@@ -110,7 +110,7 @@ def _tracked(radio_map: RadioMap, walks: Sequence[Walk], method: str, live: bool
 
 def _nowhere(radio_map: RadioMap, walk: Walk) -> Fixes:
     """One row without a fix, for a walk that would else have none."""
-    fixes = locate(radio_map, Scans.of(Readings.from_dense(np.empty((1, 0))), []))
+    fixes = locate(radio_map, Scans.of(Readings.silent(1), []))
     keys = {"walk_id": np.array([walk.walk_id], object), "time_ms": np.array([np.nan])}
     return replace(fixes, reason=np.array(["no usable scan"], object), keys=keys)
 

@@ -43,7 +43,7 @@ class Closures(NamedTuple):
         return cls(*map(np.concatenate, zip(cls.none(), *parts, strict=True)))
 
     @classmethod
-    def among(cls, nodes: Nodes, rows: Bools, emitters: Bools, usual_m: float | None = None) -> Self:
+    def among(cls, nodes: Nodes, rows: Bools, emitters: Bools) -> Self:
         """Between some nodes, by some emitters."""
         scans = nodes.scans
         readings = scans.readings.where(emitters[scans.readings.emitter] & rows[scans.readings.row])
@@ -52,9 +52,8 @@ class Closures(NamedTuple):
         if not len(one):
             return cls.none()
         other, unlike = found.rows[one, rank], 1 + SAME_PLACE - found.cosine[one, rank].astype(float)
-        if usual_m is None:
-            apart_m = lengths(scans.xy[one] - scans.xy[other])[(rank == 0) & ~nodes.free[one] & ~nodes.free[other]]
-            usual_m = max(float(np.median(apart_m)), 1.0) if len(apart_m) >= _ENOUGH else USUAL_M
+        apart_m = lengths(scans.xy[one] - scans.xy[other])[(rank == 0) & ~nodes.free[one] & ~nodes.free[other]]
+        usual_m = max(float(np.median(apart_m)), 1.0) if len(apart_m) >= _ENOUGH else USUAL_M
         strangeness = unlike / np.median(unlike[rank == 0])
         every, ranks = np.nonzero(found.cosine)
         ends = np.concatenate([other, found.rows[every, ranks], every])
